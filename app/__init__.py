@@ -1,0 +1,1 @@
+"""Attestary: approval policy is configurable, evidence is fixed."""

@@ -1,0 +1,1 @@
+"""What every module shares: ids, time, money, canonical JSON, actors and refusals."""
