@@ -1,0 +1,1 @@
+"""What only development needs: embedded PostgreSQL, development sign-in and the demo company."""

@@ -1,0 +1,1 @@
+"""Real servers on loopback. Each module that defines a fixture is a pytest plugin."""
