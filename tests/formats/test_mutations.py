@@ -1,12 +1,15 @@
 """A damaged file is read or refused. Any other exception would reach a caller as a 500."""
 
 import re
+from datetime import date
 
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from app.formats.ecb import read_rates
 from app.formats.invoices import read_invoice
 from app.kernel.refusal import Refusal
+from tests.formats import rates, tables
 from tests.support.invoices import ubl_invoice
 
 AWKWARD = [
@@ -42,3 +45,30 @@ def is_read_or_refused(read, data):
 @given(mutated(ubl_invoice(lines=["600.00", "400.00"], payable="50"), ubl_invoice(credit_note=True, seller_vat=None)))
 def test_a_mutated_invoice_is_read_or_refused(data):
     assert is_read_or_refused(read_invoice, data)
+
+
+TABLE = b'sep=;\nref;name;roles;limit;valid from\n410;"Anna";a,b;1 234,5;31/01/2026\n420;Bo;;1.234;2 May 2026\n'
+BOOK = tables.workbook(["ref", "limit", "valid from"], [410, 1.5, date(2026, 1, 31)], ["x", "=1+1"])
+BOOK.active.merge_cells("C2:C3")
+# Without the part that holds the time of saving, so that the seed gives the same files on every run.
+PARTS = {name: part for name, part in tables.parts_of(tables.saved(BOOK)).items() if name != "docProps/core.xml"}
+
+
+@st.composite
+def mutated_workbook(draw):
+    name = draw(st.sampled_from(["xl/worksheets/sheet1.xml", "xl/workbook.xml", "xl/styles.xml"]))
+    return tables.zipped({**PARTS, name: draw(mutated(PARTS[name]))})
+
+
+@seed(4180)
+@thoroughly
+@given(mutated(TABLE, TABLE[6:], tables.zipped(PARTS)) | mutated_workbook())
+def test_a_mutated_table_is_read_or_refused(data):
+    assert is_read_or_refused(tables.read, data)
+
+
+@seed(1999)
+@thoroughly
+@given(mutated(rates.DAILY_CSV, rates.DAILY_XML, tables.zipped({"rates.csv": rates.HISTORIC_CSV})))
+def test_a_mutated_rate_file_is_read_or_refused(data):
+    assert is_read_or_refused(read_rates, data)

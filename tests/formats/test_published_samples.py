@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from app.formats.ecb import read_rates
 from app.formats.errors import UnsupportedFormat
 from app.formats.invoices import read_invoice
 
@@ -56,3 +57,18 @@ def test_a_published_ubl_file_gives_its_values(row):
 def test_a_published_file_of_another_format_is_refused_by_name(row):
     with pytest.raises(UnsupportedFormat, match=r"format is .*(CII|PDF|SBDH|pain\.001|FatturaPA)"):
         read_invoice(row["path"].read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("file", "count", "first"),
+    [
+        ("eurofxref.csv", 29, "2026-04-13 USD 1.1684"),
+        ("eurofxref-hist.zip", 217555, "2026-04-13 USD 1.1684"),
+        ("exchange_rates.xml", 32, "2018-06-11 USD 1.1790"),
+        ("exchange_rates_90_day.xml", 1952, "2018-06-11 USD 1.179"),
+    ],
+)
+def test_a_published_rate_file_gives_every_rate(file, count, first):
+    rates = read_rates((SAMPLES / "ecb" / file).read_bytes())
+
+    assert (len(rates), f"{rates[0].day} {rates[0].currency} {rates[0].rate}") == (count, first)
