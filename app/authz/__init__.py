@@ -1,1 +1,1 @@
-"""Who is calling, and what they may see and decide."""
+"""From a token to an actor, and what an actor may see and decide."""

@@ -1,0 +1,1 @@
+"""Visibility and eligibility, as pure functions of the facts passed in."""

@@ -1,0 +1,1 @@
+"""Pure: policy, facts and people in; an immutable plan out."""

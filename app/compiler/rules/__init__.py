@@ -1,0 +1,1 @@
+"""The passes of the compiler. `plan.compile_plan` runs them in order."""

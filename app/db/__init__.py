@@ -1,0 +1,1 @@
+"""Transactions, and the storage every module shares: idempotency records, erasable content and leased jobs."""

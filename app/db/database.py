@@ -1,0 +1,99 @@
+"""The connection pool, and the only place where a transaction begins and ends."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+from uuid import UUID
+
+import psycopg
+import structlog
+from psycopg import errors
+from psycopg.rows import namedtuple_row
+from psycopg.types.json import JsonbDumper
+from psycopg_pool import ConnectionPool
+
+from app.db.tx import Tx
+from app.kernel.actor import Origin
+from app.kernel.clock import Clock, system_clock
+from app.kernel.refusal import FieldError, Invalid, Unavailable
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+ATTEMPTS = 3
+BACKGROUND = Origin(request_id="background", channel="WORKER")
+
+
+def libpq_url(url: str) -> str:
+    """Accept SQLAlchemy's spelling of a URL too."""
+    return url.replace("postgresql+psycopg://", "postgresql://", 1)
+
+
+def _configure(connection: psycopg.Connection[Any]) -> None:
+    connection.adapters.register_dumper(dict, JsonbDumper)
+
+
+class Database:
+    def __init__(self, url: str, *, clock: Clock = system_clock, pool_size: int = 10, pool_timeout: float = 10) -> None:
+        self.clock = clock
+        self._pool: ConnectionPool[psycopg.Connection[Any]] = ConnectionPool(
+            libpq_url(url),
+            min_size=1,
+            max_size=pool_size,
+            timeout=pool_timeout,
+            # The pool backs off between attempts; giving up early keeps it quick to notice a server that is back.
+            reconnect_timeout=5,
+            kwargs={"autocommit": True, "row_factory": namedtuple_row, "connect_timeout": 10},
+            configure=_configure,
+            open=True,
+        )
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def run(
+        self, tenant_id: UUID, work: Callable[[Tx], T], origin: Origin = BACKGROUND, *, snapshot: bool = False
+    ) -> T:
+        """Do `work` in one transaction pinned to a tenant, and commit. It may be run again after a deadlock.
+
+        With `snapshot`, the transaction only reads, and all its statements see the same moment.
+        """
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                return self._attempt(tenant_id, work, origin, snapshot)
+            except (errors.DeadlockDetected, errors.SerializationFailure, _StaleConnection) as error:
+                log.warning("transaction_retried", cause=type(error).__name__, attempt=attempt)
+            except (errors.IntegrityError, errors.DataError) as error:
+                raise _as_field_error(error) from error
+            except errors.OperationalError as error:
+                log.warning("database_unavailable", cause=type(error).__name__)
+                raise Unavailable(headers={"Retry-After": "1"}) from error
+        raise Unavailable(headers={"Retry-After": "1"})
+
+    def _attempt(self, tenant_id: UUID, work: Callable[[Tx], T], origin: Origin, snapshot: bool) -> T:
+        connection = self._pool.getconn()
+        tx = Tx(connection, self.clock, tenant_id, origin, snapshot=snapshot)
+        try:
+            result = work(tx)
+            tx.commit()
+        except BaseException as error:
+            if not connection.broken:
+                tx.discard()
+            elif isinstance(error, psycopg.Error) and not tx.commit_sent:
+                # The server went away, so the idle connections are as dead as this one.
+                self._pool.check()
+                raise _StaleConnection from error
+            raise
+        finally:
+            self._pool.putconn(connection)
+        return result
+
+
+class _StaleConnection(Exception):
+    """The connection broke before the commit was sent, so nothing took effect."""
+
+
+def _as_field_error(error: psycopg.Error) -> Invalid:
+    # The server's message can quote the row, so only the constraint's name is logged or shown.
+    rule = error.diag.constraint_name or type(error).__name__
+    log.error("constraint_violated", constraint=rule, table=error.diag.table_name)
+    return Invalid(errors=[FieldError("", "constraint-violated", f"The request breaks the storage rule {rule}.")])

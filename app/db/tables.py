@@ -1,0 +1,54 @@
+from sqlalchemy import Index, Integer, LargeBinary, Text, UniqueConstraint, Uuid, text
+from sqlalchemy.dialects.postgresql import JSONB
+
+from app.db.schema import Moment, check, digest, of_tenant, one_of, optional, required, tenant_table
+
+# Whatever retention must erase or a key must protect. A row has the id of the append-only row that holds its digest.
+contents = tenant_table(
+    "contents",
+    required("kind", Text),
+    optional("document_id", Uuid),
+    optional("key_id", Uuid),
+    optional("body", LargeBinary),
+    optional("erased_at", Moment),
+    check("erased_or_present", "(body is null) = (erased_at is not null)"),
+    Index("contents_by_document", "tenant_id", "document_id", postgresql_where=text("document_id is not null")),
+)
+
+idempotency_keys = tenant_table(
+    "idempotency_keys",
+    # Covers principal, method, route and key.
+    *digest("key_sha256"),
+    required("http_method", Text),
+    required("route_key", Text),
+    *digest("request_sha256"),
+    required("response_status", Integer),
+    required("response_headers", JSONB),
+    optional("key_id", Uuid),
+    required("response_body", LargeBinary),
+    optional("document_id", Uuid),
+    required("created_at", Moment),
+    required("expires_at", Moment),
+    check("expires_later", "expires_at > created_at"),
+    key=("key_sha256",),
+)
+
+jobs = tenant_table(
+    "jobs",
+    of_tenant(),
+    required("kind", Text),
+    optional("dedupe_key", Text),
+    required("payload", JSONB),
+    required("state", Text, default="WAITING"),
+    required("due_at", Moment),
+    optional("claim_id", Uuid),
+    required("attempt_count", Integer, default="0"),
+    optional("last_error_code", Text),
+    required("created_at", Moment),
+    optional("finished_at", Moment),
+    one_of("state", "WAITING", "DONE", "FAILED", "CANCELLED"),
+    check("finished_when_ended", "(state = 'WAITING') = (finished_at is null)"),
+    UniqueConstraint("tenant_id", "kind", "dedupe_key", name="once"),
+    # A claim moves `due_at` to the end of its lease, so one index finds new work and abandoned work.
+    Index("jobs_due", "due_at", postgresql_where=text("state = 'WAITING'")),
+)

@@ -1,0 +1,179 @@
+"""One database transaction. Statements wait in queues and travel together, a round trip per batch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+from psycopg import Connection
+from psycopg.pq import TransactionStatus
+from sqlalchemy import Table
+
+from app.db.sql import Sql, as_json, insert_rows, replacing, update_row
+from app.kernel.actor import Origin
+from app.kernel.canonical import sha256
+from app.kernel.clock import Clock
+
+T = TypeVar("T")
+U = TypeVar("U")
+Row = Any
+Values = Mapping[str, Any]
+
+_BEGIN = Sql("begin isolation level read committed")
+_BEGIN_SNAPSHOT = Sql("begin isolation level repeatable read read only")
+_COMMIT = Sql("commit")
+# Transaction-local, or the pool would hand this tenant to the next borrower.
+_PIN = Sql("select set_config('attestary.tenant', cast(:tenant as text), true)")
+_LOCK = Sql("select pg_advisory_xact_lock(:key)", locks=True)
+_LOCK_SHARED = Sql("select pg_advisory_xact_lock_shared(:key)", locks=True)
+
+# Stands for "no tenant": platform commands and the workers' queues. No tenant's rows match it.
+PLATFORM = UUID(int=0)
+
+
+class Later(Generic[T]):
+    """An answer that is fetched, along with all else asked so far, when it is first needed."""
+
+    __slots__ = ("_compute", "_value")
+
+    def __init__(self, compute: Callable[[], T]) -> None:
+        self._compute = compute
+        self._value: list[T] = []
+
+    def get(self) -> T:
+        if not self._value:
+            self._value.append(self._compute())
+        return self._value[0]
+
+    def map(self, convert: Callable[[T], U]) -> "Later[U]":
+        return Later(lambda: convert(self.get()))
+
+
+class _Call:
+    __slots__ = ("params", "rows", "sql")
+
+    def __init__(self, sql: Sql, params: dict[str, Any]) -> None:
+        self.sql = sql
+        self.params = params
+        self.rows: list[Row] | None = None
+
+
+class Tx:
+    """Reads never see staged writes, unless `flush` is called. Every statement gets the parameter `tenant`."""
+
+    def __init__(
+        self, connection: Connection[Any], clock: Clock, tenant_id: UUID, origin: Origin, *, snapshot: bool = False
+    ) -> None:
+        self.tenant_id = tenant_id
+        self.origin = origin
+        self.commit_sent = False
+        # What modules keep for the length of the transaction, by a key of their own.
+        self.memo: dict[object, Any] = {}
+        self._connection = connection
+        self._clock = clock
+        self._now: datetime | None = None
+        self._wrote = False
+        self._asked = [self._call(_BEGIN_SNAPSHOT if snapshot else _BEGIN), self._call(_PIN)]
+        self._staged: list[_Call] = []
+        self._appended: dict[Table, list[Values]] = {}
+
+    @property
+    def now(self) -> datetime:
+        """The transaction's one time. It is read after the locks, so time never runs backwards on a document."""
+        if self._now is None:
+            if any(call.sql.locks for call in self._asked):
+                self._send_asked()
+            self._now = self._clock()
+        return self._now
+
+    def ask(self, sql: Sql, **params: Any) -> Later[list[Row]]:
+        call = self._call(sql, **params)
+        self._asked.append(call)
+        if sql.locks:
+            self._now = None
+
+        def rows() -> list[Row]:
+            if call.rows is None:
+                self._send_asked()
+            return call.rows or []
+
+        return Later(rows)
+
+    def ask_first(self, sql: Sql, **params: Any) -> Later[Row | None]:
+        return self.ask(sql, **params).map(lambda rows: rows[0] if rows else None)
+
+    def rows(self, sql: Sql, **params: Any) -> list[Row]:
+        return self.ask(sql, **params).get()
+
+    def first(self, sql: Sql, **params: Any) -> Row | None:
+        return self.ask_first(sql, **params).get()
+
+    def lock(self, name: str, *, shared: bool = False) -> None:
+        """Take the tenant's advisory lock of that name until the transaction ends, before whatever is asked next."""
+        key = int.from_bytes(sha256(self.tenant_id.bytes + name.encode())[:8], signed=True)
+        self.ask(_LOCK_SHARED if shared else _LOCK, key=key)
+
+    def stage(self, sql: Sql, **params: Any) -> None:
+        self._staged.append(self._call(sql, **params))
+
+    def insert(self, table: Table, *rows: Values, on_conflict: str = "") -> None:
+        """Stage new rows, which all have the same columns."""
+        if rows:
+            self.stage(insert_rows(table, tuple(rows[0]), on_conflict), rows=as_json(rows))
+
+    def upsert(self, table: Table, *rows: Values) -> None:
+        if rows:
+            self.insert(table, *rows, on_conflict=replacing(table, rows[0]))
+
+    def update(self, table: Table, **values: Any) -> None:
+        """Stage a change to one row; the values include its key."""
+        self.stage(update_row(table, tuple(values)), **values)
+
+    def append(self, table: Table, row: Values) -> None:
+        """Stage a row that nothing else refers to. All such rows of a table go out last, as one statement."""
+        self._appended.setdefault(table, []).append(row)
+
+    def flush(self) -> None:
+        self._close_appended()
+        self._asked += self._staged
+        self._staged = []
+        self._send_asked()
+
+    def switch_tenant(self, tenant_id: UUID) -> None:
+        """Continue in another tenant. Only creating a tenant needs it."""
+        self._close_appended()
+        self.tenant_id = tenant_id
+        self.stage(_PIN)
+
+    def commit(self) -> None:
+        self._close_appended()
+        self.stage(_COMMIT)
+        self.commit_sent = True
+        self.flush()
+
+    def discard(self) -> None:
+        """End without effect. A rollback makes psycopg forget its prepared statements, so it is the last resort."""
+        status = self._connection.info.transaction_status
+        if status == TransactionStatus.INTRANS and not self._wrote:
+            self._connection.execute("commit")
+        elif status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+            self._connection.execute("rollback")
+
+    def _call(self, sql: Sql, **params: Any) -> _Call:
+        return _Call(sql, {"tenant": self.tenant_id, **params})
+
+    def _close_appended(self) -> None:
+        for table, rows in self._appended.items():
+            self.insert(table, *rows)
+        self._appended = {}
+
+    def _send_asked(self) -> None:
+        calls: Sequence[_Call] = self._asked
+        self._asked = []
+        self._wrote = self._wrote or any(call.sql.writes for call in calls)
+        # Each statement still takes its own snapshot when its turn comes, so one that follows a lock sees
+        # what was committed during the wait.
+        with self._connection.pipeline():
+            cursors = [self._connection.execute(call.sql.text, call.params) for call in calls]
+        for call, cursor in zip(calls, cursors, strict=True):
+            call.rows = cursor.fetchall() if cursor.rownumber is not None else []

@@ -1,0 +1,1 @@
+"""Tenants and their people: members, roles, groups, cost centres, limits, rates and calendars."""

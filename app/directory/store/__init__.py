@@ -1,0 +1,1 @@
+"""All of the directory's SQL."""

@@ -1,0 +1,50 @@
+from uuid import UUID
+
+from sqlalchemy import select
+
+from app.db.sql import TENANT, Sql, param
+from app.db.tx import Later, Row, Tx
+from app.directory.model.entries import TenantSettings
+from app.directory.model.roster import Tenant
+from app.directory.tables import tenants
+
+_NAME = Sql("select set_config('attestary.slug', :slug, true)")
+_BY_SLUG = Sql(select(tenants.c.id).where(tenants.c.slug == param("slug")))
+_PINNED = Sql(select(tenants).where(tenants.c.id == TENANT))
+
+
+def find_id(tx: Tx, slug: str) -> UUID | None:
+    tx.ask(_NAME, slug=slug)
+    row = tx.first(_BY_SLUG, slug=slug)
+    return row.id if row else None
+
+
+def ask_pinned(tx: Tx) -> Later[Row | None]:
+    return tx.ask_first(_PINNED)
+
+
+def as_tenant(row: Row) -> Tenant:
+    return Tenant(row.id, row.slug, row.display_name, row.issuer, row.status, row.configuration_stamp)
+
+
+def add(tx: Tx, tenant: Tenant) -> None:
+    tx.insert(
+        tenants,
+        {
+            "id": tenant.id,
+            "slug": tenant.slug,
+            "display_name": tenant.display_name,
+            "issuer": tenant.issuer,
+            "settings": TenantSettings().to_json(),
+            "configuration_stamp": tenant.configuration_stamp,
+            "created_at": tx.now,
+        },
+    )
+
+
+def set_stamp(tx: Tx, stamp: UUID) -> None:
+    tx.update(tenants, id=tx.tenant_id, configuration_stamp=stamp)
+
+
+def set_settings(tx: Tx, settings: TenantSettings) -> None:
+    tx.update(tenants, id=tx.tenant_id, settings=settings.to_json())

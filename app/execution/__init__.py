@@ -1,0 +1,1 @@
+"""Workflows: one run of a plan, with its steps, tasks and decisions."""

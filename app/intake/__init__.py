@@ -1,0 +1,1 @@
+"""Documents, their drafts and their sealed versions."""

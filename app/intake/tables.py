@@ -1,0 +1,107 @@
+from sqlalchemy import BigInteger, Boolean, Index, Integer, LargeBinary, Numeric, Text, UniqueConstraint, Uuid, text
+
+from app.db.schema import Moment, check, digest, member, one_of, optional, refers, required, tenant_table
+
+# Its row lock is the one lock for all of a document's runs, tasks, audit entries and events.
+documents = tenant_table(
+    "documents",
+    required("document_type", Text),
+    required("external_system", Text),
+    required("external_ref", Text),
+    required("legal_entity_ref", Text),
+    # The clearance a reader needs, for a restricted document.
+    optional("clearance", Text),
+    *member("owner"),
+    *member("created_by"),
+    *member("on_behalf_of", nullable=True),
+    *member("employee", nullable=True),
+    required("current_version_no", Integer),
+    optional("current_version_id", Uuid),
+    optional("case_number", Text),
+    required("state", Text),
+    required("finally_rejected", Boolean, default="false"),
+    required("downstream_state", Text, default="NOT_STARTED"),
+    required("created_at", Moment),
+    required("updated_at", Moment),
+    required("version", BigInteger),
+    refers("entity", "legal_entities", legal_entity_ref="ref"),
+    refers("current", "document_versions", deferred=True, current_version_id="id", id="document_id"),
+    one_of("state", "DRAFT", "SUBMITTED", "IN_REVIEW", "PAUSED", "REJECTED", "RESUBMITTED", "APPROVED", "CANCELLED"),
+    check("numbered", "(current_version_no = 0) = (current_version_id is null)"),
+    check("sealed_before_review", "state in ('DRAFT', 'CANCELLED') or current_version_id is not null"),
+    check("final_only_rejected", "not finally_rejected or state = 'REJECTED'"),
+    check("downstream_needs_approval", "downstream_state = 'NOT_STARTED' or state = 'APPROVED'"),
+    UniqueConstraint("tenant_id", "external_system", "external_ref", name="external"),
+    Index(
+        "documents_case_number",
+        "tenant_id",
+        "legal_entity_ref",
+        "case_number",
+        unique=True,
+        postgresql_where=text("case_number is not null"),
+    ),
+)
+
+# The one mutable version of a document. Sealing deletes the row.
+document_drafts = tenant_table(
+    "document_drafts",
+    required("document_id", Uuid),
+    required("version_id", Uuid),
+    optional("key_id", Uuid),
+    required("body", LargeBinary),
+    required("updated_at", Moment),
+    # The last submission that could not be routed. Its explanation may hold amounts, so it is part of the body.
+    optional("refusal_code", Text),
+    optional("refused_at", Moment),
+    *member("refused_for", nullable=True),
+    refers("document", "documents", document_id="id"),
+    check("refusal_whole", "num_nulls(refusal_code, refused_at, refused_for_membership_id) in (0, 3)"),
+    Index("document_drafts_unroutable", "tenant_id", "document_id", postgresql_where=text("refusal_code is not null")),
+    key=("document_id",),
+)
+
+# The content, with its lines, is erasable content under the same id.
+document_versions = tenant_table(
+    "document_versions",
+    required("document_id", Uuid),
+    required("version_no", Integer),
+    required("schema_version", Text),
+    required("legal_entity_ref", Text),
+    # Null for a restricted document, and after erasure.
+    optional("currency", Text),
+    optional("gross_amount", Numeric(20, 4)),
+    *digest("content_sha256"),
+    required("sealed_at", Moment),
+    *member("sealed_by"),
+    optional("supersedes_version_id", Uuid),
+    refers("document", "documents", document_id="id"),
+    refers("supersedes", "document_versions", supersedes_version_id="id", document_id="document_id"),
+    check("linked", "version_no > 0 and (version_no = 1) = (supersedes_version_id is null)"),
+    check("amount", "gross_amount <> 'NaN' and (gross_amount is null) = (currency is null)"),
+    UniqueConstraint("tenant_id", "document_id", "version_no", name="number"),
+    UniqueConstraint("tenant_id", "id", "document_id", name="of_document"),
+)
+
+# Everyone who has had a part in a document, in any version. Visibility and separation of duties both read it.
+document_participants = tenant_table(
+    "document_participants",
+    required("document_id", Uuid),
+    required("membership_id", Uuid),
+    required("relation", Text),
+    refers("document", "documents", document_id="id"),
+    refers("member", "memberships", membership_id="id"),
+    one_of(
+        "relation", "OWNER", "CREATOR", "SUBMITTER", "ON_BEHALF_OF", "EMPLOYEE", "CODER", "ASSIGNEE", "INVESTIGATOR"
+    ),
+    Index("document_participants_by_member", "tenant_id", "membership_id", "document_id"),
+    key=("document_id", "membership_id", "relation"),
+)
+
+case_number_counters = tenant_table(
+    "case_number_counters",
+    required("legal_entity_ref", Text),
+    required("year", Integer),
+    required("last_number", BigInteger),
+    refers("entity", "legal_entities", legal_entity_ref="ref"),
+    key=("legal_entity_ref", "year"),
+)

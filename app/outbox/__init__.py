@@ -1,0 +1,1 @@
+"""Events, and how far each has been delivered."""

@@ -1,0 +1,1 @@
+"""What a tenant configures: document types, templates, rules and their publication."""

@@ -1,0 +1,1 @@
+"""Document content and types, the template language, and the live policy."""
