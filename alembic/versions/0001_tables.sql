@@ -258,7 +258,7 @@ CREATE TABLE jobs (
     CONSTRAINT jobs_finished_when_ended CHECK ((state = 'WAITING') = (finished_at is null)),
     CONSTRAINT jobs_once UNIQUE (tenant_id, kind, dedupe_key)
 );
-CREATE INDEX jobs_due ON jobs (due_at) WHERE state = 'WAITING';
+CREATE INDEX jobs_due ON jobs (kind, due_at) WHERE state = 'WAITING';
 
 CREATE TABLE legal_entities (
     tenant_id UUID NOT NULL,
@@ -681,8 +681,8 @@ ALTER TABLE outbox_events ADD CONSTRAINT outbox_events_document_fk
     FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
 ALTER TABLE outbox_feeds ADD CONSTRAINT outbox_feeds_tenant_fk
     FOREIGN KEY(tenant_id) REFERENCES tenants (id);
-ALTER TABLE outbox_streams ADD CONSTRAINT outbox_streams_document_fk
-    FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
+ALTER TABLE outbox_streams ADD CONSTRAINT outbox_streams_feed_fk
+    FOREIGN KEY(tenant_id) REFERENCES outbox_feeds (tenant_id);
 ALTER TABLE tenant_document_selection_policies ADD CONSTRAINT tenant_document_selection_policies_fallback_fk
     FOREIGN KEY(tenant_id, fallback_template_id) REFERENCES workflow_templates (tenant_id, id);
 ALTER TABLE tenant_document_selection_policies ADD CONSTRAINT tenant_document_selection_policies_tenant_fk

@@ -1,10 +1,12 @@
 from dataclasses import fields
 from datetime import datetime
+from uuid import UUID
 
 from sqlalchemy import Integer, func, select
 
 from app.audit.model import Entry, Head, Subject
 from app.audit.tables import audit_events as events
+from app.db import backlog
 from app.db.sql import Sql, mine, param
 from app.db.tx import Later, Tx
 
@@ -16,6 +18,12 @@ _COUNT_RECENT = Sql(
     select(func.count().label("found")).where(
         _recent.c.action == param("action"), _recent.c.occurred_at > param("since")
     )
+)
+_WAITING_TENANTS = backlog.waiting_tenants("audit_events", "sequence_no")
+_TRY_LOCK = Sql("select pg_try_advisory_xact_lock(hashtextextended('ledger:' || cast(:tenant as text), 0)) as taken")
+_LAST_POSITION = Sql(select(func.coalesce(func.max(events.c.sequence_no), 0).label("last")).where(mine(events)))
+_PLACE = Sql(
+    f"with {backlog.placing('audit_events', 'sequence_no')} select count(*) as placed from placed", writes=True
 )
 
 
@@ -34,3 +42,17 @@ def count_recent(tx: Tx, subject: Subject, action: str, since: datetime, depth: 
 
 def append(tx: Tx, entry: Entry, event_hash: bytes) -> None:
     tx.append(events, {name: getattr(entry, name) for name in _COLUMNS} | {"event_hash": event_hash})
+
+
+def waiting_tenants(tx: Tx) -> list[UUID]:
+    return [row.tenant_id for row in tx.rows(_WAITING_TENANTS)]
+
+
+def try_lock_positions(tx: Tx) -> int | None:
+    """The tenant's last position, or None while another transaction is giving positions."""
+    lock, last = tx.ask(_TRY_LOCK), tx.ask(_LAST_POSITION)
+    return int(last.get()[0].last) if lock.get()[0].taken else None
+
+
+def place(tx: Tx, after: int, batch: int) -> int:
+    return int(tx.rows(_PLACE, after=after, batch=batch)[0].placed)

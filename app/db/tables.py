@@ -50,5 +50,5 @@ jobs = tenant_table(
     check("finished_when_ended", "(state = 'WAITING') = (finished_at is null)"),
     UniqueConstraint("tenant_id", "kind", "dedupe_key", name="once"),
     # A claim moves `due_at` to the end of its lease, so one index finds new work and abandoned work.
-    Index("jobs_due", "due_at", postgresql_where=text("state = 'WAITING'")),
+    Index("jobs_due", "kind", "due_at", postgresql_where=text("state = 'WAITING'")),
 )

@@ -58,7 +58,8 @@ outbox_streams = tenant_table(
     required("attempt_count", Integer, default="0"),
     optional("last_error_code", Text),
     optional("parked_at", Moment),
-    refers("document", "documents", document_id="id"),
+    # Not to the document: checking that key would make the tenant's sequencer wait for a command's lock.
+    refers("feed", "outbox_feeds"),
     check("sent_within_known", "sent_sequence between 0 and last_sequence"),
     check("never_forgotten", "sent_sequence = last_sequence or due_at is not null or parked_at is not null"),
     Index("outbox_streams_due", "destination", "tenant_id", "due_at", postgresql_where=text("due_at is not null")),

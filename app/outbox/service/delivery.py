@@ -1,0 +1,61 @@
+"""Leases on streams: claim and commit, send outside any transaction, then settle."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from app.db.tx import Tx, Values
+from app.kernel.ids import new_id
+from app.outbox.model import Claim, Delivery
+from app.outbox.store import streams as store
+
+LEASE = timedelta(seconds=30)
+FIRST_RETRY = timedelta(milliseconds=250)
+LONGEST_RETRY = timedelta(seconds=15)
+
+_TENANTS_PER_CLAIM = 50
+_STREAMS_PER_CLAIM = 500
+_EVENTS_PER_STREAM = 20
+
+
+def register(tx: Tx, destination: str) -> None:
+    """From now on, an event counts as published only once this destination has it."""
+    store.register(tx, destination)
+
+
+def claim(tx: Tx, destination: str, streams: int = _STREAMS_PER_CLAIM) -> list[Claim]:
+    """Lease due streams across tenants, an equal share for each. The transaction is a worker's, under PLATFORM."""
+    tenants = store.due_tenants(tx, destination, min(streams, _TENANTS_PER_CLAIM))
+    if not tenants:
+        return []
+    share, until = streams // len(tenants), tx.now + LEASE
+    return store.claim(tx, new_id(), destination, tenants, share=share, depth=_EVENTS_PER_STREAM, until=until)
+
+
+def settle(tx: Tx, deliveries: Sequence[Delivery]) -> list[Delivery]:
+    """End the leases, and give the deliveries that were recorded. One whose stream has a new holder changes nothing."""
+    recorded = store.settle(tx, [_outcome(delivery, tx.now) for delivery in deliveries])
+    return [delivery for delivery in deliveries if delivery.claim.document_id in recorded]
+
+
+def replay(tx: Tx, document_id: UUID, destination: str) -> bool:
+    """Try a parked stream again, from the event that was refused. False if it was not parked."""
+    return store.unpark(tx, document_id, destination)
+
+
+def _outcome(delivery: Delivery, now: datetime) -> Values:
+    held = delivery.claim
+    failures = (0 if delivery.acknowledged else held.attempt_count) + (delivery.error_code is not None)
+    wait = min(FIRST_RETRY * 2 ** min(failures - 1, 16), LONGEST_RETRY) if delivery.error_code else timedelta()
+    return {
+        "tenant_id": held.tenant_id,
+        "destination": held.destination,
+        "document_id": held.document_id,
+        "claim_id": held.id,
+        "sent_sequence": held.sent_sequence + delivery.acknowledged,
+        "sent_at": now if delivery.acknowledged else None,
+        "due_at": None if delivery.refused else now + wait,
+        "attempt_count": failures,
+        "last_error_code": delivery.error_code,
+        "parked_at": now if delivery.refused else None,
+    }

@@ -1,0 +1,120 @@
+"""aiokafka behind blocking calls that always return in time.
+
+With the broker down, aiokafka retries a send for ever and its `stop()` waits for that. So each producer has an event
+loop of its own, and giving up on one means cancelling everything on its loop.
+"""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Event
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import MessageSizeTooLargeError, RecordListTooLargeError
+
+from app.outbox.model import Delivery
+from app.workers.kafka_record import headers
+from app.workers.kafka_settings import KafkaSettings
+
+TIMED_OUT = "AcknowledgementTimeout"
+# The broker will never take these records. Anything else, a missing right included, is an outage and parks nothing.
+REFUSALS = frozenset({MessageSizeTooLargeError.__name__, RecordListTooLargeError.__name__})
+
+_REQUEST_TIMEOUT_MS = 10_000
+# On stopping, acknowledgements already on their way are awaited this long, or every restart would cause repeats.
+_GRACE_SECONDS = 0.5
+_CLOSE_SECONDS = 0.5
+
+
+class Producer:
+    """Connects on first use, and again after any failure. For one thread at a time."""
+
+    def __init__(self, settings: KafkaSettings, stopping: Event) -> None:
+        self._settings = settings
+        self._stopping = stopping
+        self._runner: asyncio.Runner | None = None
+        self._client: AIOKafkaProducer | None = None
+
+    def send(self, deliveries: Sequence[Delivery], deadline: float) -> None:
+        """Send what remains of each delivery, and note in it how far it got by `deadline`, a `time.monotonic()`."""
+        if self._runner is None:
+            self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        for delivery in deliveries:
+            delivery.error_code = None
+        try:
+            self._runner.run(self._send_until(deliveries, deadline))
+        finally:
+            # A failed batch leaves a gap in the producer's sequence numbers, and the broker refuses all that follows.
+            if any(delivery.remaining for delivery in deliveries):
+                self.close()
+        if not self._stopping.is_set():
+            for delivery in deliveries:
+                if delivery.remaining and delivery.error_code is None:
+                    delivery.error_code = TIMED_OUT
+
+    def close(self) -> None:
+        runner, client, self._runner, self._client = self._runner, self._client, None, None
+        if runner:
+            with runner:
+                runner.run(_abandon(client))
+
+    async def _send_until(self, deliveries: Sequence[Delivery], deadline: float) -> None:
+        sending = asyncio.create_task(self._send_all(deliveries))
+        while not sending.done() and (left := deadline - time.monotonic()) > 0:
+            await asyncio.wait([sending], timeout=min(left, 0.05))
+            if self._stopping.is_set():
+                deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
+        sending.cancel()
+
+    async def _send_all(self, deliveries: Sequence[Delivery]) -> None:
+        try:
+            client = self._client or await self._connect()
+        except Exception as error:
+            for delivery in deliveries:
+                delivery.error_code = type(error).__name__
+        else:
+            await asyncio.gather(*(self._send_in_order(client, delivery) for delivery in deliveries))
+
+    async def _send_in_order(self, client: AIOKafkaProducer, delivery: Delivery) -> None:
+        key = str(delivery.claim.document_id).encode()
+        try:
+            # One event of a document at a time: queued together, a later one could arrive though an earlier one
+            # failed. Batches fill up across documents.
+            for event in delivery.remaining:
+                await client.send_and_wait(
+                    self._settings.topic, event.body, key, headers=headers(delivery.claim, event)
+                )
+                delivery.acknowledged += 1
+        except Exception as error:
+            delivery.error_code = type(error).__name__
+
+    async def _connect(self) -> AIOKafkaProducer:
+        settings = self._settings
+        self._client = client = AIOKafkaProducer(
+            bootstrap_servers=settings.servers,
+            client_id="attestary",
+            enable_idempotence=True,
+            acks="all",
+            max_batch_size=256 * 1024,
+            request_timeout_ms=_REQUEST_TIMEOUT_MS,
+            security_protocol=settings.security_protocol,
+            ssl_context=settings.ssl_context(),
+            sasl_mechanism=settings.sasl_mechanism,
+            sasl_plain_username=settings.sasl_username,
+            sasl_plain_password=settings.sasl_password,
+        )
+        await client.start()
+        await client.partitions_for(settings.topic)
+        return client
+
+
+async def _abandon(client: AIOKafkaProducer | None) -> None:
+    if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=_CLOSE_SECONDS)
+    if client:
+        # Its sender is gone, so this only closes the connections.
+        with suppress(Exception):
+            await asyncio.wait_for(client.stop(), _CLOSE_SECONDS)

@@ -1,0 +1,63 @@
+"""Starting and stopping a process's loops together."""
+
+import time
+from collections.abc import Mapping
+from threading import Event
+
+import structlog
+
+from app.db.database import Database
+from app.db.jobs import Handler
+from app.workers.job_runner import JobRunner
+from app.workers.kafka_settings import KafkaSettings
+from app.workers.loop import Loop
+from app.workers.relay import Relay
+from app.workers.sequencer import sequence_audit, sequence_events
+
+log = structlog.get_logger()
+
+STOP_SECONDS = 3.0
+
+
+class Workers:
+    """`db` logs in as a member of attestary_worker. Only jobs of the kinds in `handlers` are claimed."""
+
+    def __init__(self, db: Database, *, kafka: KafkaSettings | None, handlers: Mapping[str, Handler]) -> None:
+        self._db = db
+        self._kafka = kafka
+        self._handlers = handlers
+        self._stopping = Event()
+        self._loops: list[Loop] = []
+
+    def start(self) -> None:
+        """Returns at once, whether or not the database and the broker can be reached."""
+        if self._loops:
+            return
+        # A new signal, or a loop that outlasted the last stop would come back to life.
+        self._stopping = stopping = Event()
+        runner = JobRunner(self._db, self._handlers)
+        self._loops = [
+            Loop("event-sequencer", lambda: sequence_events(self._db, stopping), stopping),
+            Loop("audit-sequencer", lambda: sequence_audit(self._db, stopping), stopping),
+            Loop("jobs", runner.step, stopping, wake=runner.thread_freed, finish=runner.wait_for_running),
+        ]
+        if self._kafka:
+            relay = Relay(self._db, self._kafka, stopping)
+            self._loops.append(Loop("relay", relay.step, stopping, finish=relay.close))
+        for loop in self._loops:
+            loop.start()
+
+    def stop(self) -> None:
+        """Returns within STOP_SECONDS. Unfinished work is taken up by another worker when its lease runs out."""
+        self._stopping.set()
+        deadline = time.monotonic() + STOP_SECONDS
+        loops, self._loops = self._loops, []
+        for loop in loops:
+            if not loop.join(max(0, deadline - time.monotonic())):
+                log.warning("worker_left_behind", loop=loop.name)
+
+    def drain(self) -> None:
+        """Sequence and run due jobs on the caller's thread until nothing is left. It sends nothing to Kafka."""
+        runner = JobRunner(self._db, self._handlers)
+        while any([sequence_events(self._db), sequence_audit(self._db), runner.run_due()]):
+            pass
