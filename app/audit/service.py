@@ -76,6 +76,16 @@ def noted_access(tx: Tx) -> list[Fact]:
     return noted
 
 
+def aim_at(tx: Tx, target_type: str, target_id: UUID, document_id: UUID | None = None) -> None:
+    """Name what the command is about, for the entry that records its refusal."""
+    tx.memo[DENIED] = Fact(DENIED, target_type, target_id, document_id=document_id)
+
+
+def aimed_at(tx: Tx) -> Fact:
+    target: Fact = tx.memo.get(DENIED) or Fact(DENIED, "TENANT", tx.tenant_id)
+    return target
+
+
 def record_access(tx: Tx, actor: Actor, facts: Iterable[Fact]) -> None:
     record(tx, _lock_access(tx, actor), actor, facts)
 

@@ -53,9 +53,7 @@ class PriorApprover(Refusal):
 class AlreadyCounted(Refusal):
     code = "already-counted"
     status = 403
-    message = (
-        "You have already decided in this step, and one person counts once. Another approver has to take this task."
-    )
+    message = "You have already decided in this step, and one person counts once. Hand the task over."
 
 
 class LimitExceeded(Refusal):
@@ -80,7 +78,7 @@ _REFUSALS: dict[Bar, type[Refusal]] = {
 }
 _DETAILS = {
     Bar.NOT_REVIEWER: "Deciding needs the role reviewer for this legal entity. Ask a tenant administrator for it.",
-    Bar.NO_RATE: "Your limit is in a currency that had no exchange rate on the day of submission, so it does not cover.",
+    Bar.NO_RATE: "Your limit is in a currency that had no rate on the day of submission, so it does not cover.",
 }
 ELIGIBILITY_REFUSALS = tuple(dict.fromkeys(_REFUSALS.values()))
 

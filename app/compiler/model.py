@@ -74,6 +74,8 @@ class SnapshotDocument(Model):
     clearance: str | None = None
     routing_facts: dict[str, Any]
     routing_amount: tuple[Total, ...]
+    stated_gross_amount: str | None = None
+    """As the document has it, with its sign. In `routingFacts`, `grossAmount` is the routing amount."""
     cost_center_refs: tuple[str | None, ...]
     flags: tuple[str, ...]
     attachment_count: int

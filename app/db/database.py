@@ -51,15 +51,22 @@ class Database:
         self._pool.close()
 
     def run(
-        self, tenant_id: UUID, work: Callable[[Tx], T], origin: Origin = BACKGROUND, *, snapshot: bool = False
+        self,
+        tenant_id: UUID,
+        work: Callable[[Tx], T],
+        origin: Origin = BACKGROUND,
+        *,
+        snapshot: bool = False,
+        wait: float | None = None,
     ) -> T:
         """Do `work` in one transaction pinned to a tenant, and commit. It may be run again after a deadlock.
 
         With `snapshot`, the transaction only reads, and all its statements see the same moment.
+        `wait` bounds the seconds spent waiting for a connection.
         """
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                return self._attempt(tenant_id, work, origin, snapshot)
+                return self._attempt(tenant_id, work, origin, snapshot, wait)
             except (errors.DeadlockDetected, errors.SerializationFailure, _StaleConnection) as error:
                 log.warning("transaction_retried", cause=type(error).__name__, attempt=attempt)
             except (errors.IntegrityError, errors.DataError) as error:
@@ -69,8 +76,10 @@ class Database:
                 raise Unavailable(headers={"Retry-After": "1"}) from error
         raise Unavailable(headers={"Retry-After": "1"})
 
-    def _attempt(self, tenant_id: UUID, work: Callable[[Tx], T], origin: Origin, snapshot: bool) -> T:
-        connection = self._pool.getconn()
+    def _attempt(
+        self, tenant_id: UUID, work: Callable[[Tx], T], origin: Origin, snapshot: bool, wait: float | None
+    ) -> T:
+        connection = self._pool.getconn(wait)
         tx = Tx(connection, self.clock, tenant_id, origin, snapshot=snapshot)
         try:
             result = work(tx)

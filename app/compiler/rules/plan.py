@@ -179,7 +179,7 @@ def _conversions(case: Case) -> Iterator[FrozenConversion]:
 
 
 def _document(work: Work) -> SnapshotDocument:
-    submission = work.submission
+    submission, gross = work.submission, work.submission.content.gross_amount
     facts = {name: _as_json(value) for name, value in work.facts.values.items() if name not in ("lines", "flags")}
     return SnapshotDocument(
         id=submission.document_id,
@@ -190,6 +190,7 @@ def _document(work: Work) -> SnapshotDocument:
         clearance=submission.clearance,
         routing_facts=facts,
         routing_amount=work.case.amount,
+        stated_gross_amount=None if gross is None else plain(gross),
         cost_center_refs=work.case.cost_centers,
         flags=submission.flags,
         attachment_count=submission.attachment_count,

@@ -14,7 +14,7 @@ _rosters: StampedCache[Roster] = StampedCache()
 
 
 def rely_on_configuration(tx: Tx) -> None:
-    """Hold the directory and the live policy still until this transaction ends, so nothing commits on revoked authority."""
+    """Hold the directory and the live policy still until the end, so nothing commits on revoked authority."""
     tx.lock("authority", shared=True)
 
 

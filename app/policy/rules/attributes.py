@@ -52,7 +52,7 @@ def _unsupported(schema: Any) -> Iterator[str]:
     try:
         _matcher(schema.get("pattern", ""))
     except SchemaError:
-        yield f"The pattern {schema['pattern'][:100]!r} is not valid here. Look-around and backreferences are not supported."
+        yield f"The pattern {schema['pattern'][:100]!r} is malformed, or uses look-around or a backreference."
     for part in DRAFT202012.subresources_of(schema):
         yield from _unsupported(part)
 

@@ -144,13 +144,13 @@ def _shown(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)[:200]
 
 
-def tests_of(condition: Condition | None, *, in_line: bool = False) -> Iterator[tuple[Condition, bool]]:
+def field_tests(condition: Condition | None, *, in_line: bool = False) -> Iterator[tuple[Condition, bool]]:
     """Every test of a field in a condition, and whether it is a test of a line."""
     if condition is None:
         return
     if condition.field:
         yield condition, in_line
     for inner in (*(condition.all or ()), *(condition.any or ()), condition.not_):
-        yield from tests_of(inner, in_line=in_line)
+        yield from field_tests(inner, in_line=in_line)
     for inner in (condition.any_line, condition.all_lines):
-        yield from tests_of(inner, in_line=True)
+        yield from field_tests(inner, in_line=True)

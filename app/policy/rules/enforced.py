@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from app.kernel.refusal import FieldError
 from app.policy.model.template import Condition, Template
-from app.policy.rules.conditions import tests_of
+from app.policy.rules.conditions import field_tests
 
 
 def unenforced_controls(template: Template) -> Iterator[FieldError]:
@@ -20,7 +20,7 @@ def unenforced_controls(template: Template) -> Iterator[FieldError]:
         if value:
             yield FieldError(at, "control-not-enforced", f"This release does not enforce {at.rpartition('/')[2]}.")
     for at, condition in _conditions(template):
-        if any(test.field == "flags" for test, _ in tests_of(condition)):
+        if any(test.field == "flags" for test, _ in field_tests(condition)):
             yield FieldError(at, "control-not-enforced", "This release raises no flags, so a test of them never holds.")
 
 

@@ -148,7 +148,8 @@ class _Checker:
                 f"{at}/lookup", "unknown-lookup", f"There is no lookup {name!r}.{suggestion(name, self.lookups)}"
             )
         elif lookup := _sound(language.Lookup, self.lookups.get(name)):
-            if any(getattr(result, column) is None for result in (*lookup.rows, lookup.default) if result):
+            results = filter(None, (*lookup.rows, lookup.default))
+            if any(getattr(result, column) is None for result in results):
                 yield FieldError(
                     f"{at}/lookup", "wrong-lookup", f"Every row of {name!r} needs its {column} for this use."
                 )

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from uuid import UUID
 
 from sqlalchemy import select, update
+from sqlalchemy.dialects.postgresql import distinct_on
 
 from app.db.sql import Sql, mine, param
 from app.db.tx import Row, Tx
@@ -28,7 +29,10 @@ _FALLBACKS = Sql(
     select(selection.c.document_type, templates.c.template_key).join_from(selection, templates).where(mine(selection))
 )
 _TYPES = Sql(
-    select(types).where(mine(types)).distinct(types.c.type_key).order_by(types.c.type_key, types.c.version_no.desc())
+    select(types)
+    .where(mine(types))
+    .ext(distinct_on(types.c.type_key))
+    .order_by(types.c.type_key, types.c.version_no.desc())
 )
 _TYPE = Sql(select(types).where(mine(types, "type_key", "version_no")))
 

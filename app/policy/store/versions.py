@@ -2,6 +2,7 @@ from dataclasses import fields
 from uuid import UUID
 
 from sqlalchemy import ARRAY, Integer, Uuid, any_, func, select
+from sqlalchemy.dialects.postgresql import distinct_on
 
 from app.db.sql import Sql, mine, param
 from app.db.tx import Row, Tx
@@ -28,7 +29,7 @@ _PAGE_OF_KEY = Sql(
 )
 _NEWEST_OF_EACH = Sql(
     _ALL.where(templates.c.template_key > param("after"))
-    .distinct(templates.c.template_key)
+    .ext(distinct_on(templates.c.template_key))
     .order_by(templates.c.template_key, versions.c.version_no.desc())
     .limit(param("limit"))
 )

@@ -1,0 +1,153 @@
+"""What every /v1 request passes before its route's function, in the order that decides which refusal wins."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
+
+from app.api import bodies
+from app.api.call import Call, Services
+from app.api.context import origin_of
+from app.api.errors import IdempotencyKeyRequired, MalformedHeader, PreconditionRequired
+from app.authz.errors import MissingScope
+from app.commands.gateway import Caller
+from app.db.idempotency import Attempt
+from app.kernel.actor import Identity, Scope
+from app.kernel.canonical import sha256
+from app.kernel.etag import Tag
+from app.kernel.model import parse
+from app.kernel.refusal import FieldError, Refusal, pointer, require_valid
+
+_KEY = re.compile(r"[\x20\x21\x23-\x7e]{1,255}")
+_TAG = re.compile(r'"([a-z-]{1,30}):(0|[1-9][0-9]{0,17})"')
+# Beyond this, reading a body would hold up the event loop noticeably.
+_SMALL_BODY = 32 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What a route asks of a request."""
+
+    # Any one of them will do.
+    scopes: tuple[Scope, ...]
+    mutates: bool
+    # The kinds of tag that If-Match may name; none if the route needs no If-Match.
+    if_match: tuple[str, ...] = ()
+    takes_file: bool = False
+    body_limit: int = bodies.JSON_LIMIT
+    refusals: tuple[type[Refusal], ...] = ()
+
+
+class _Admitted(Request):
+    """Hands FastAPI the body that admission has already read and validated."""
+
+    parsed: Any = None
+
+    async def body(self) -> bytes:
+        return b"{}"
+
+    async def json(self) -> Any:
+        return self.parsed
+
+
+class AdmittingRoute(APIRoute):
+    """FastAPI reads the body before any dependency runs, so a dependency could not answer 401 first."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def admit_and_handle(request: Request) -> Response:
+            admitted = _Admitted(request.scope, request.receive)
+            admitted.state.call, admitted.parsed = await self._admit(request)
+            return await handler(admitted)
+
+        return admit_and_handle
+
+    @property
+    def terms(self) -> Terms:
+        terms: Terms = self.endpoint.terms  # type: ignore[attr-defined]
+        return terms
+
+    async def _admit(self, request: Request) -> tuple[Call, Any]:
+        services: Services = request.app.state.services
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        identity = await services.tokens.verify(token.strip() if scheme.lower() == "bearer" else "")
+        services.rate_limit.admit(identity)
+        mutates = self.terms.mutates and request.query_params.get("dryRun") != "true"
+        key = _idempotency_key(request) if mutates else None
+        tag = _if_match(request, self.terms.if_match) if self.terms.if_match else None
+        body = (
+            await bodies.read_body(request, self.terms.body_limit) if self.terms.takes_file or self.body_field else b""
+        )
+
+        def digest_and_parse() -> tuple[bytes, Any]:
+            value = bodies.read_json(body, request.headers.get("content-type", "")) if self.body_field else None
+            _require_scope(identity, self.terms.scopes)
+            self._require_known_query(request)
+            sent = [request.scope["path"], sorted(request.query_params.multi_items()), value]
+            digest = sha256(
+                json.dumps(sent, sort_keys=True).encode() + (sha256(body) if self.terms.takes_file else b"")
+            )
+            return digest, parse(self.body_field.field_info.annotation, value) if self.body_field else None  # type: ignore[arg-type]
+
+        digest, parsed = digest_and_parse() if len(body) <= _SMALL_BODY else await run_in_threadpool(digest_and_parse)
+        origin = origin_of(request.scope, request.headers, "API")
+        caller = Caller(identity, origin, request.path_params.get("slug", ""), self.name)
+        attempt = Attempt(key, request.method, self.path, digest) if key else None
+        return Call(
+            services, caller, request.scope["path"], body if self.terms.takes_file else b"", attempt, tag
+        ), parsed
+
+    def _require_known_query(self, request: Request) -> None:
+        """A route's own model refuses names it does not know. This covers routes without one, and repeats."""
+        counts = Counter(name for name, _ in request.query_params.multi_items())
+        require_valid(
+            FieldError(pointer(name), "repeated", "Give this query parameter once.")
+            if self.dependant.query_params
+            else FieldError(pointer(name), "unknown-field", "This route takes no query parameters.")
+            for name, count in counts.items()
+            if count > 1 or not self.dependant.query_params
+        )
+
+
+def _single(request: Request, name: str) -> str:
+    values = set(request.headers.getlist(name))
+    if len(values) > 1:
+        raise MalformedHeader(f"Send one {name} header.")
+    return values.pop().strip() if values else ""
+
+
+def _idempotency_key(request: Request) -> str:
+    given = _single(request, "Idempotency-Key")
+    key = given[1:-1] if len(given) > 1 and given[0] == given[-1] == '"' else given
+    if not key:
+        raise IdempotencyKeyRequired
+    if not _KEY.fullmatch(key):
+        raise MalformedHeader("Make the Idempotency-Key 1 to 255 printable ASCII characters, such as a UUID.")
+    return key
+
+
+def _if_match(request: Request, kinds: tuple[str, ...]) -> Tag:
+    given = _single(request, "If-Match")
+    if given in ("", "*"):
+        raise PreconditionRequired
+    match = _TAG.fullmatch(given)
+    if match is None:
+        raise MalformedHeader(
+            f'Send one etag from a response body as If-Match, with its quotes, such as "{kinds[0]}:0".'
+        )
+    return Tag(match[1], int(match[2]))
+
+
+def _require_scope(identity: Identity, scopes: tuple[Scope, ...]) -> None:
+    if identity.scopes.isdisjoint(scopes):
+        raise MissingScope(
+            f"This needs the scope {' or '.join(scopes)}. Request an access token that has it.",
+            headers={"WWW-Authenticate": f'Bearer error="insufficient_scope", scope="{scopes[0]}"'},
+        )

@@ -1,0 +1,45 @@
+"""The FastAPI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from app.api import health, problems
+from app.api.call import Services
+from app.api.context import RequestContext
+from app.api.description import describe
+from app.api.routes import ALL_ROUTES
+
+
+def create_app(services: Services | None) -> FastAPI:
+    """Without services the application can only describe itself."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        if services:
+            await services.tokens.aclose()
+
+    app = FastAPIOffline(
+        title="Attestary",
+        summary="Decides who must approve a document, records the decisions as evidence, and publishes the outcome.",
+        version=version("attestary"),
+        redoc_url=None,
+        static_url="/docs/static",
+        # Swagger UI would otherwise send the description's address to a validator on the internet.
+        swagger_ui_parameters={"validatorUrl": None, "persistAuthorization": True, "docExpansion": "list"},
+        redirect_slashes=False,
+        lifespan=lifespan,
+    )
+    app.state.services = services
+    app.add_middleware(RequestContext)
+    problems.install(app)
+    for routes in ALL_ROUTES:
+        routes.add_to(app)
+    health.add_to(app)
+    app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
+    return app

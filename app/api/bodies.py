@@ -1,0 +1,111 @@
+"""Reading a request's body within its limit, and JSON strictly enough that nothing in it can surprise the database."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from starlette.requests import Request
+
+from app.api.errors import BodyTooLarge, MalformedBody, UnsupportedMediaType
+from app.kernel.refusal import FieldError, pointer, require_valid
+
+MIB = 1024 * 1024
+JSON_LIMIT, DIRECTORY_LIMIT, FILE_LIMIT = 10 * MIB, 32 * MIB, 50 * MIB
+DEEPEST = 64
+_MOST_VALUES = 3_000_000
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_JSON_TYPE = re.compile(r'application/json\s*(;\s*charset\s*=\s*"?utf-?8"?\s*)?;?', re.IGNORECASE)
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    too_large = BodyTooLarge(
+        f"The body is larger than {limit // MIB} MiB, the most this route takes. Send less at a time."
+    )
+    declared = request.headers.get("content-length", "")
+    if declared.isascii() and declared.isdigit() and (len(declared) > 15 or int(declared) > limit):
+        raise too_large
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise UnsupportedMediaType("Send the body as it is, without Content-Encoding.")
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise too_large
+    return bytes(body)
+
+
+def read_json(body: bytes, content_type: str) -> Any:
+    """No body at all counts as an empty object."""
+    if not body:
+        return {}
+    if not _JSON_TYPE.fullmatch(content_type):
+        raise UnsupportedMediaType
+    try:
+        value = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_without_repeats, parse_constant=_no_constant)
+    except UnicodeDecodeError as error:
+        raise MalformedBody(f"The body is not UTF-8 at byte {error.start}. Encode it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise MalformedBody(
+            f"The body is not JSON: {error.msg} at line {error.lineno}, column {error.colno}."
+        ) from None
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError:
+        raise MalformedBody("The body has a number with too many digits. Send it as a string.") from None
+    require_storable(value)
+    return value
+
+
+def require_storable(value: Any) -> None:
+    require_valid(_unstorable(value))
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen: set[str] = set()
+        for name, _ in pairs:
+            if name in seen:
+                raise MalformedBody(f"The field {name[:100]!a} is given twice in one object. Give it once.")
+            seen.add(name)
+    return members
+
+
+def _no_constant(name: str) -> None:
+    raise MalformedBody(f"{name} is not JSON. Send a number or a decimal string.")
+
+
+def _too_deep() -> MalformedBody:
+    return MalformedBody(f"The body is nested more than {DEEPEST} levels deep. Flatten it.")
+
+
+def _unstorable(root: Any) -> Iterator[FieldError]:
+    waiting: list[tuple[tuple[str | int, ...], Any]] = [((), root)]
+    count = 0
+    while waiting:
+        path, container = waiting.pop()
+        if not isinstance(container, dict | list):
+            continue
+        count += len(container)
+        if len(path) >= DEEPEST:
+            raise _too_deep()
+        if count > _MOST_VALUES:
+            raise BodyTooLarge(f"The body has more than {_MOST_VALUES} values. Send less at a time.")
+        for key, value in container.items() if isinstance(container, dict) else enumerate(container):
+            if isinstance(key, str) and _UNSTORABLE.search(key):
+                yield FieldError(
+                    pointer(*path), "invalid-character", "A field's name has a NUL or half a surrogate pair."
+                )
+            elif isinstance(value, str):
+                if _UNSTORABLE.search(value):
+                    yield FieldError(
+                        pointer(*path, key), "invalid-character", "Remove the NUL or the half surrogate pair."
+                    )
+            elif isinstance(value, dict | list):
+                waiting.append(((*path, key), value))
+            elif value is not None and not (abs(value) < 2**53 and math.isfinite(value)):
+                yield FieldError(
+                    pointer(*path, key), "number-too-large", "JSON cannot carry this number exactly. Send a string."
+                )

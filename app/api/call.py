@@ -1,0 +1,106 @@
+"""What a route's function is handed: one admitted request, and the ways to answer it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+from uuid import UUID
+
+from fastapi import Depends, Request, Response
+from pydantic import BaseModel, BeforeValidator
+
+from app.api.paging import Pager, Paging
+from app.api.rate_limit import RateLimit
+from app.authz.tokens import TokenVerifier
+from app.commands.gateway import Caller, Gateway
+from app.db.idempotency import Attempt, Reply
+from app.db.tx import Tx
+from app.kernel.actor import Actor
+from app.kernel.etag import Tag
+from app.kernel.refusal import Refusal
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    gateway: Gateway
+    tokens: TokenVerifier
+    rate_limit: RateLimit
+    # Signs cursors. All replicas share it.
+    secret_key: bytes
+
+
+def shaped_like(model: Any) -> BeforeValidator:
+    """Describes plain JSON by a model, for what a use case validates itself or has already written out."""
+    return BeforeValidator(lambda value: value, json_schema_input_type=model)
+
+
+def reply(
+    view: BaseModel | None,
+    status: int = 200,
+    *,
+    tag: Tag | None = None,
+    location: str | None = None,
+    document_id: UUID | None = None,
+) -> Reply:
+    """`document_id` names the document that the answer is about, if any."""
+    headers = {name: str(value) for name, value in (("ETag", tag), ("Location", location)) if value}
+    return Reply(status, view.model_dump_json().encode() if view else b"", headers, document_id)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    services: Services
+    caller: Caller
+    path: str
+    # The body as it was sent, for a route that takes a file.
+    file: bytes
+    _attempt: Attempt | None
+    _if_match: Tag | None
+
+    @property
+    def attempt(self) -> Attempt:
+        assert self._attempt is not None, "the route is not declared as a command"
+        return self._attempt
+
+    @property
+    def tag(self) -> Tag:
+        assert self._if_match is not None, "the route is not declared with if_match"
+        return self._if_match
+
+    def link(self, path: str) -> str:
+        return f"/v1/tenants/{self.caller.tenant_slug}{path}"
+
+    def read(self, query: Callable[[Tx, Actor], BaseModel | Reply]) -> Response:
+        answer = self.services.gateway.read(self.caller, query)
+        return respond(answer if isinstance(answer, Reply) else reply(answer))
+
+    def write(self, act: Callable[[Tx, Actor], Reply | Refusal], *, configures: bool = False) -> Response:
+        """A command that is about nothing that exists yet."""
+        return self.write_on(lambda tx, actor: None, lambda tx, actor, _: act(tx, actor), configures=configures)
+
+    def write_on(
+        self,
+        find: Callable[[Tx, Actor], T],
+        act: Callable[[Tx, Actor, T], Reply | Refusal],
+        *,
+        configures: bool = False,
+    ) -> Response:
+        return respond(self.services.gateway.write(self.caller, self.attempt, find, act, configures=configures))
+
+    def pager(self, tx: Tx, actor: Actor, paging: Paging) -> Pager:
+        return Pager(self.services.secret_key, (tx.tenant_id, actor.membership_id, self.path), paging, tx.now)
+
+
+def respond(answer: Reply) -> Response:
+    headers = {**answer.headers, "Idempotent-Replayed": "true"} if answer.replayed else answer.headers
+    return Response(answer.body, answer.status, headers, "application/json" if answer.body else None)
+
+
+# Async, so that FastAPI does not spend a thread hop on it.
+async def _admitted(request: Request) -> Call:
+    call: Call = request.state.call
+    return call
+
+
+CurrentCall = Annotated[Call, Depends(_admitted)]

@@ -1,0 +1,76 @@
+"""Around every request: its id, the headers all answers carry, one log line, and an answer to whatever goes wrong."""
+
+import re
+import secrets
+import time
+
+import structlog
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.errors import InternalError
+from app.api.problems import problem
+from app.kernel.actor import Origin
+
+log = structlog.get_logger()
+
+_REQUEST_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,127}")
+_TRACEPARENT = re.compile(r"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
+_ALWAYS = [(b"cache-control", b"private, no-store"), (b"x-content-type-options", b"nosniff")]
+
+
+def origin_of(scope: Scope, headers: Headers, channel: str) -> Origin:
+    traceparent = headers.get("traceparent", "")
+    return Origin(
+        request_id=scope["state"]["request_id"],
+        channel=channel,
+        address=scope["client"][0] if scope.get("client") else None,
+        user_agent=headers.get("user-agent", "")[:300] or None,
+        traceparent=traceparent if _TRACEPARENT.fullmatch(traceparent) else None,
+    )
+
+
+class RequestContext:
+    """Pure ASGI: `BaseHTTPMiddleware` would cost ten times as much."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        given = Headers(scope=scope).get("x-request-id", "")
+        request_id = given if _REQUEST_ID.fullmatch(given) else f"req-{secrets.token_hex(13)}"
+        state = scope.setdefault("state", {})
+        state["request_id"] = request_id
+        started, status = time.perf_counter(), None
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id.encode()), *_ALWAYS]
+            await send(message)
+
+        with structlog.contextvars.bound_contextvars(request_id=request_id):
+            try:
+                await self._app(scope, receive, send_with_headers)
+            except ClientDisconnect:
+                state["problem"] = "client-disconnected"
+            except Exception:
+                log.exception("request_failed")
+                if status is not None:
+                    raise
+                await problem(InternalError(), scope)(scope, receive, send_with_headers)
+            # The route's pattern and not the path or query, which can hold a person's ref or a file's name.
+            route = getattr(scope.get("route"), "path", None)
+            (log.debug if route and route.startswith("/health/") else log.info)(
+                "request",
+                method=scope["method"],
+                route=route,
+                status=status,
+                problem=state.get("problem"),
+                duration_ms=round((time.perf_counter() - started) * 1000, 1),
+            )

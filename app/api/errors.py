@@ -1,0 +1,65 @@
+"""Refusals of a request as HTTP, before any use case sees it."""
+
+from app.kernel.refusal import Refusal
+
+
+class MalformedBody(Refusal):
+    code = "malformed-body"
+    status = 400
+    message = "The body is not well-formed JSON in UTF-8. Correct it and send it again."
+
+
+class MalformedHeader(Refusal):
+    code = "malformed-header"
+    status = 400
+    message = "A header is not in the form the API describes. Correct it and send the request again."
+
+
+class IdempotencyKeyRequired(Refusal):
+    code = "idempotency-key-required"
+    status = 400
+    message = "Send an Idempotency-Key header with a value that is new for each request, such as a UUID."
+
+
+class InvalidCursor(Refusal):
+    code = "invalid-cursor"
+    status = 400
+    message = "This cursor has expired, or belongs to another member or query. Start again from the first page."
+
+
+class MethodNotAllowed(Refusal):
+    code = "method-not-allowed"
+    status = 405
+    message = "This address does not take that method. See the Allow header."
+
+
+class BodyTooLarge(Refusal):
+    code = "body-too-large"
+    status = 413
+    message = "The body is larger than this route takes. Send less at a time."
+
+
+class UnsupportedMediaType(Refusal):
+    code = "unsupported-media-type"
+    status = 415
+    message = "Send the body as JSON in UTF-8, with Content-Type: application/json and no Content-Encoding."
+
+
+class PreconditionRequired(Refusal):
+    code = "precondition-required"
+    status = 428
+    message = "Send If-Match with the etag you last read, so that you never act on something you have not seen."
+
+
+class RateLimited(Refusal):
+    code = "rate-limited"
+    status = 429
+    message = "You are sending too many requests. Wait as long as Retry-After says."
+
+
+class InternalError(Refusal):
+    code = "internal-error"
+    status = 500
+    message = (
+        "Something went wrong on our side. Retry with the same Idempotency-Key, and quote the request id if it lasts."
+    )

@@ -1,0 +1,264 @@
+from collections.abc import Callable
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import Query, Response
+from pydantic import StrictBool
+
+from app.api.call import Call, CurrentCall, reply
+from app.api.paging import Page, Paging, Parameters
+from app.api.routing import DocumentId, Routes, VersionNo
+from app.api.views import documents as views
+from app.api.views.documents import ContentJson, DocumentView, ImportedDocument, Notice, RefusalView, VersionView
+from app.api.views.workflows import Submitted, submitted
+from app.authz.errors import ClearanceRequired, HumansOnly
+from app.authz.model import Sight
+from app.commands.receive import Arrival, receive
+from app.compiler.errors import CannotRoute
+from app.db.idempotency import Reply
+from app.db.tx import Tx
+from app.execution.errors import NotUnroutable
+from app.execution.model import Run
+from app.execution.service import submit as submission
+from app.formats import errors as file_errors
+from app.intake import errors
+from app.intake.model import Document, NewDocument
+from app.intake.service import access, drafts, files
+from app.kernel.actor import Actor, Scope
+from app.kernel.model import Model, Ref
+from app.kernel.refusal import Refusal
+from app.queries.unroutable import unroutable
+
+routes = Routes("Documents")
+
+TAG = ("document",)
+ROUTING_REFUSALS = tuple(CannotRoute.__subclasses__())
+_FILE_REFUSALS = (
+    file_errors.EmptyFile,
+    file_errors.UnreadableFile,
+    file_errors.UnsupportedFormat,
+    file_errors.InvalidInvoice,
+)
+
+
+class CreateDocument(Model):
+    document_type: Ref
+    external_system: Ref = "api"
+    external_ref: Ref | None = None
+    """Unique within the system. Sending the same content under it again gives the same document."""
+    content: ContentJson
+    owner_ref: Ref | None = None
+    """By default the caller."""
+    on_behalf_of_ref: Ref | None = None
+    """From an integration: the person it submits for."""
+    submit: StrictBool = False
+
+
+class ImportParameters(Parameters):
+    legal_entity_ref: Ref
+    cost_center_ref: Ref | None = None
+    supplier_ref: Ref | None = None
+    """By default the seller's VAT id, legal id, endpoint id or normalised name."""
+
+
+class SaveDraft(Model):
+    content: ContentJson
+
+
+class SubmitDocument(Model):
+    document_version_id: UUID
+    """The document's `draftVersionId`."""
+
+
+class Nothing(Model):
+    pass
+
+
+class Unroutable(Model):
+    document_id: UUID
+    document_type: str
+    external_ref: str
+    display_ref: str | None
+    legal_entity_ref: str
+    draft_version_id: UUID
+    refusal: RefusalView | None
+    etag: str
+
+
+def _arrived(
+    call: Call, tx: Tx, actor: Actor, arrival: Arrival, extend: Callable[[DocumentView], DocumentView]
+) -> Reply:
+    received, run = arrival.received, arrival.run
+    document = run.document if run else received.document
+    if run and received.draft:
+        view = views.document_view(tx, actor, document, received.draft.content, None, run)
+    else:
+        view = views.stored_document(tx, actor, document, received.draft)
+    status, location = 201 if received.created else 200, call.link(f"/documents/{document.id}")
+    return reply(extend(view), status, tag=document.tag, location=location, document_id=document.id)
+
+
+def _started(call: Call, outcome: Run | CannotRoute) -> Reply | Refusal:
+    if isinstance(outcome, CannotRoute):
+        return outcome
+    workflow = outcome.workflow
+    location = call.link(f"/workflows/{workflow.id}")
+    return reply(submitted(outcome), 201, tag=workflow.tag, location=location, document_id=workflow.document_id)
+
+
+@routes.command(
+    "POST",
+    "/documents",
+    Scope.SUBMIT,
+    status=201,
+    response=DocumentView,
+    refusals=[errors.ExternalRefTaken, ClearanceRequired, *ROUTING_REFUSALS],
+)
+def create_document(call: CurrentCall, body: CreateDocument) -> Response:
+    """Create a draft, and with `submit` also submit it. A document that was sent before is returned with 200.
+
+    A routing refusal keeps the draft and gives its `documentId`; sending the request again submits that draft.
+    """
+    # Without a reference of the sender's, the key is what makes a retry after a refusal find the same draft.
+    external_ref = body.external_ref or call.attempt.digest(call.caller.identity).hex()[:32]
+    new = NewDocument(
+        body.document_type, body.external_system, external_ref, body.content, body.owner_ref, body.on_behalf_of_ref
+    )
+
+    def act(tx: Tx, actor: Actor) -> Reply | Refusal:
+        arrival = receive(tx, actor, new, submit=body.submit)
+        return arrival if isinstance(arrival, CannotRoute) else _arrived(call, tx, actor, arrival, lambda view: view)
+
+    return call.write(act)
+
+
+@routes.command(
+    "POST",
+    "/documents/import",
+    Scope.SUBMIT,
+    status=201,
+    takes_file=True,
+    response=ImportedDocument,
+    refusals=[errors.ExternalRefTaken, *_FILE_REFUSALS],
+)
+def import_document(call: CurrentCall, query: Annotated[ImportParameters, Query()]) -> Response:
+    """Create a draft from a UBL invoice or credit note (Peppol BIS 3). The file is the body."""
+    # Outside the transaction, which would otherwise hold its locks while a large file is read.
+    call.services.gateway.read(call.caller, lambda _, actor: drafts.require_submitter(actor))
+    imported = files.read_file(call.file, query.to_json())
+    warnings = [Notice(code=warning.code, message=warning.message) for warning in imported.warnings]
+
+    def act(tx: Tx, actor: Actor) -> Reply:
+        arrival = Arrival(drafts.create(tx, actor, imported.document))
+        return _arrived(call, tx, actor, arrival, lambda view: ImportedDocument(**dict(view), warnings=warnings))
+
+    return call.write(act)
+
+
+@routes.query("/documents/{documentId}", Scope.READ, response=DocumentView)
+def get_document(call: CurrentCall, document_id: DocumentId) -> Response:
+    def query(tx: Tx, actor: Actor) -> Reply:
+        seen = access.read(tx, actor, document_id)
+        draft = access.draft_of(tx, document_id) if seen.sight is Sight.FULL else None
+        return reply(views.stored_document(tx, actor, seen.document, draft), tag=seen.document.tag)
+
+    return call.read(query)
+
+
+@routes.query("/documents/{documentId}/versions/{versionNo}", Scope.READ, response=VersionView)
+def get_document_version(call: CurrentCall, document_id: DocumentId, version_no: VersionNo) -> Response:
+    """A sealed version, with all that its hash covers."""
+    return call.read(
+        lambda tx, actor: views.version_view(
+            access.version(tx, access.read(tx, actor, document_id, "VERSION"), version_no)
+        )
+    )
+
+
+@routes.command(
+    "PUT",
+    "/documents/{documentId}/draft",
+    Scope.SUBMIT,
+    if_match=TAG,
+    response=DocumentView,
+    refusals=[errors.NotYourDocument, errors.NotEditable, errors.FinallyRejected, ClearanceRequired],
+)
+def save_draft(call: CurrentCall, document_id: DocumentId, body: SaveDraft) -> Response:
+    """Replace the draft's content. After a rejection or withdrawal this opens the next version."""
+
+    def act(tx: Tx, actor: Actor, document: Document) -> Reply:
+        saved = drafts.edit(tx, actor, document, call.tag, body.content)
+        view = views.stored_document(tx, actor, saved.document, saved.draft)
+        return reply(view, tag=saved.document.tag, document_id=document_id)
+
+    return call.write_on(lambda tx, actor: access.lock(tx, actor, document_id), act)
+
+
+@routes.command(
+    "POST",
+    "/documents/{documentId}/submit",
+    Scope.SUBMIT,
+    status=201,
+    if_match=TAG,
+    response=Submitted,
+    refusals=[
+        errors.AlreadySubmitted,
+        errors.NotTheDraft,
+        errors.FinallyRejected,
+        ClearanceRequired,
+        *ROUTING_REFUSALS,
+    ],
+)
+def submit_document(call: CurrentCall, document_id: DocumentId, body: SubmitDocument) -> Response:
+    """Seal the draft, compile its plan and start the workflow. The server chooses the template."""
+    return call.write_on(
+        lambda tx, actor: access.lock(tx, actor, document_id),
+        lambda tx, actor, document: _started(
+            call, submission.submit(tx, actor, document, call.tag, body.document_version_id)
+        ),
+    )
+
+
+@routes.query("/unroutable-documents", Scope.READ, response=Page[Unroutable])
+def list_unroutable_documents(call: CurrentCall, paging: Annotated[Paging, Query()]) -> Response:
+    """The drafts you can see whose last submission could not be routed, each with the reason."""
+
+    def query(tx: Tx, actor: Actor) -> Page[Unroutable]:
+        pager = call.pager(tx, actor, paging)
+        found, cursor = pager.cut(
+            unroutable(tx, actor, pager.after and UUID(pager.after), pager.limit + 1), lambda pair: pair[0].id
+        )
+        items = [
+            Unroutable(
+                document_id=document.id,
+                document_type=document.document_type,
+                external_ref=document.external_ref,
+                display_ref=draft.content.display_ref,
+                legal_entity_ref=document.legal_entity_ref,
+                draft_version_id=draft.version_id,
+                refusal=views.refusal_view(draft.refusal) if draft.refusal else None,
+                etag=str(document.tag),
+            )
+            for document, draft in found
+        ]
+        return Page[Unroutable](items=items, next_cursor=cursor)
+
+    return call.read(query)
+
+
+@routes.command(
+    "POST",
+    "/documents/{documentId}/retry",
+    Scope.SUBMIT,
+    Scope.ADMIN,
+    status=201,
+    if_match=TAG,
+    response=Submitted,
+    refusals=[NotUnroutable, HumansOnly, *ROUTING_REFUSALS],
+)
+def retry_submission(call: CurrentCall, document_id: DocumentId, body: Nothing) -> Response:
+    """Try a refused submission again, as its submitter or as a `workflow-admin`. The submitter stays the same."""
+    return call.write_on(
+        lambda tx, actor: access.lock(tx, actor, document_id),
+        lambda tx, actor, document: _started(call, submission.retry(tx, actor, document, call.tag)),
+    )

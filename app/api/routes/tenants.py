@@ -1,0 +1,43 @@
+from uuid import UUID
+
+from fastapi import Response
+
+from app.api.call import CurrentCall, reply, respond
+from app.api.routing import Routes
+from app.db.idempotency import Reply
+from app.db.tx import Tx
+from app.directory.errors import SlugTaken
+from app.directory.service import tenants
+from app.kernel.actor import Scope
+from app.kernel.model import Model
+
+routes = Routes("Tenants", prefix="/v1/tenants")
+
+
+class TenantView(Model):
+    tenant_id: UUID
+    slug: str
+    display_name: str
+    issuer: str
+    status: str
+    admin_membership_id: UUID
+
+
+@routes.command("POST", "", Scope.PLATFORM, status=201, response=TenantView, refusals=[SlugTaken])
+def create_tenant(call: CurrentCall, body: tenants.NewTenant) -> Response:
+    """Create a tenant with its first administrator. The scope counts only in a token from the platform's issuer."""
+
+    def act(tx: Tx) -> Reply:
+        roster = tenants.create(tx, call.caller.identity, body, call.services.tokens.trusts)
+        tenant = roster.tenant
+        view = TenantView(
+            tenant_id=tenant.id,
+            slug=tenant.slug,
+            display_name=tenant.display_name,
+            issuer=tenant.issuer,
+            status=tenant.status,
+            admin_membership_id=roster.members[body.admin.ref].membership_id,
+        )
+        return reply(view, 201)
+
+    return respond(call.services.gateway.write_as_platform(call.caller, call.attempt, act))

@@ -1,0 +1,93 @@
+from uuid import UUID
+
+from app.api.views.actions import Unavailable, allowed, unavailable
+from app.compiler.model import Share
+from app.directory.model.roster import Roster
+from app.execution.rules.reasons import assignment_reason
+from app.kernel.model import Instant, Model
+from app.kernel.money import Total
+from app.queries.inbox import Item, State
+
+
+class DocumentBrief(Model):
+    id: UUID
+    type: str
+    display_ref: str | None
+    case_number: str | None
+    legal_entity_ref: str
+    supplier_ref: str | None
+    supplier_name: str | None
+    gross_amount: str | None
+    currency: str | None
+    is_credit: bool
+    routing_amount: list[Total]
+    """What limits are compared with: one total, or one per currency of a payment proposal."""
+    flags: list[str]
+
+
+class InboxItem(Model):
+    task_id: UUID
+    task_version: int
+    etag: str
+    """The task's tag, which a colleague's approval does not move."""
+    state: State
+    workflow_id: UUID
+    workflow_version: int
+    document: DocumentBrief
+    submitted_by: str
+    step_key: str
+    purpose: str
+    labels: dict[str, str] | None
+    required: bool
+    comment_required: bool
+    assignment_reason: str
+    shares: list[Share]
+    """The part of the document that falls on the cost centres you are asked about."""
+    due_at: Instant | None
+    late_on_arrival: bool
+    allowed_actions: list[str]
+    unavailable_actions: list[Unavailable]
+
+
+def inbox_item(item: Item, roster: Roster) -> InboxItem:
+    run, task = item.run, item.task
+    step, document = run.step_of(task), run.snapshot.document
+    plan, facts = run.plan_of(step), document.routing_facts
+    centers = {basis.cost_center_ref for basis in task.bases}
+    shares = {
+        share.cost_center_ref: share for each in plan.tasks for share in each.shares if share.cost_center_ref in centers
+    }
+    return InboxItem(
+        task_id=task.id,
+        task_version=task.version,
+        etag=str(task.tag),
+        state=item.state,
+        workflow_id=run.workflow.id,
+        workflow_version=run.workflow.version,
+        document=DocumentBrief(
+            id=document.id,
+            type=facts["documentType"],
+            display_ref=facts.get("displayRef"),
+            case_number=run.document.case_number,
+            legal_entity_ref=facts["legalEntityRef"],
+            supplier_ref=facts.get("supplierRef"),
+            supplier_name=facts.get("supplierName"),
+            gross_amount=document.stated_gross_amount,
+            currency=facts.get("currency"),
+            is_credit=facts["isCredit"],
+            routing_amount=list(document.routing_amount),
+            flags=list(document.flags),
+        ),
+        submitted_by=roster.by_id[run.workflow.submitted_by_membership_id].display_name,
+        step_key=step.step_key,
+        purpose=step.purpose,
+        labels=plan.labels,
+        required=task.required,
+        comment_required=plan.require_comment,
+        assignment_reason=assignment_reason(task, roster),
+        shares=list(shares.values()),
+        due_at=task.due_at,
+        late_on_arrival=step.late_on_arrival,
+        allowed_actions=allowed(item.actions),
+        unavailable_actions=unavailable(item.actions),
+    )

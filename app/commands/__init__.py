@@ -1,0 +1,1 @@
+"""The write path, and the use cases that span modules."""

@@ -1,0 +1,136 @@
+"""The way in for every member's request: `write` is the one write path, and `read` its counterpart."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+from uuid import UUID
+
+from app.audit import service as audit
+from app.audit.model import Fact
+from app.authz.rules.actors import actor_for
+from app.db import idempotency
+from app.db.database import Database
+from app.db.idempotency import Attempt, Reply
+from app.db.tx import PLATFORM, Tx
+from app.directory.service import current as directory
+from app.directory.service import tenants
+from app.intake.service import access
+from app.kernel.actor import Actor, Identity, Origin
+from app.kernel.refusal import NotFound, Refusal
+
+T = TypeVar("T")
+
+# Malformed input is no attempt at anything, and a 404 concerns nothing that the caller can see.
+_AUDITED_STATUSES = (403, 409, 412)
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    identity: Identity
+    origin: Origin
+    tenant_slug: str
+    # What was called, for the record of a refusal.
+    operation: str
+
+
+@dataclass
+class _Trail:
+    """What must go on record whatever becomes of the transaction."""
+
+    tx: Tx | None = None
+    actor: Actor | None = None
+
+
+class Gateway:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self._tenant_ids: dict[str, UUID] = {}
+
+    def write(
+        self,
+        caller: Caller,
+        attempt: Attempt,
+        find: Callable[[Tx, Actor], T],
+        act: Callable[[Tx, Actor, T], Reply | Refusal],
+        *,
+        configures: bool = False,
+    ) -> Reply:
+        """Run a command and commit it with its stored response, or replay the response of an earlier try.
+
+        `find` locks what the command is about and refuses what the actor cannot see. `act` decides and stages.
+        A refusal that `act` raises discards what was staged; one that it returns commits it.
+        `configures` marks a change to the directory or the policy.
+        """
+
+        def work(tx: Tx, trail: _Trail) -> Reply | Refusal:
+            directory.prepare_to_configure(tx) if configures else directory.rely_on_configuration(tx)
+            stored = idempotency.claim(tx, caller.identity, attempt)
+            roster = directory.roster(tx)
+            target = find(tx, actor_for(roster, caller.identity, tx.now))
+            # Again, because a window may have closed while `find` waited for its lock.
+            actor = trail.actor = actor_for(roster, caller.identity, tx.now)
+            if replayed := idempotency.replay(stored.get(), attempt, tx.now):
+                if replayed.document_id:
+                    access.read(tx, actor, replayed.document_id, "REPLAY")
+                return replayed
+            outcome = act(tx, actor, target)
+            if isinstance(outcome, Reply):
+                idempotency.store(tx, caller.identity, attempt, outcome)
+            return outcome
+
+        outcome = self._run(caller, work, snapshot=False)
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return outcome
+
+    def read(self, caller: Caller, query: Callable[[Tx, Actor], T]) -> T:
+        """Answer from one moment of the database, taking no locks."""
+
+        def work(tx: Tx, trail: _Trail) -> T:
+            trail.actor = actor_for(directory.roster(tx), caller.identity, tx.now)
+            return query(tx, trail.actor)
+
+        return self._run(caller, work, snapshot=True)
+
+    def write_as_platform(self, caller: Caller, attempt: Attempt, act: Callable[[Tx], Reply]) -> Reply:
+        """A command by the platform, which is a member of no tenant."""
+
+        def work(tx: Tx) -> Reply:
+            reply = idempotency.replay(idempotency.claim(tx, caller.identity, attempt).get(), attempt, tx.now)
+            if reply is None:
+                reply = act(tx)
+                idempotency.store(tx, caller.identity, attempt, reply)
+            return reply
+
+        return self.db.run(PLATFORM, work, caller.origin)
+
+    def _run(self, caller: Caller, work: Callable[[Tx, _Trail], T], *, snapshot: bool) -> T:
+        tenant_id, trail = self._tenant_id(caller.tenant_slug), _Trail()
+
+        def traced(tx: Tx) -> T:
+            trail.tx, trail.actor = tx, None
+            return work(tx, trail)
+
+        try:
+            result = self.db.run(tenant_id, traced, caller.origin, snapshot=snapshot)
+        except Refusal as refusal:
+            if trail.tx and (actor := trail.actor) and refusal.status in _AUDITED_STATUSES:
+                denial: Fact = replace(
+                    audit.aimed_at(trail.tx), facts={"operation": caller.operation, "code": refusal.code}
+                )
+                self.db.run(tenant_id, lambda tx: audit.record_denial(tx, actor, denial), caller.origin)
+            raise
+        # If this fails the caller gets an error, so no restricted content is ever shown off the record.
+        if trail.tx and (reader := trail.actor) and (reads := audit.noted_access(trail.tx)):
+            self.db.run(tenant_id, lambda tx: audit.record_access(tx, reader, reads), caller.origin)
+        return result
+
+    def _tenant_id(self, slug: str) -> UUID:
+        # A slug never passes to another tenant, so it is looked up once.
+        if slug not in self._tenant_ids:
+            found = re.fullmatch(tenants.SLUG, slug) and self.db.run(PLATFORM, lambda tx: tenants.find_id(tx, slug))
+            if not isinstance(found, UUID):
+                raise NotFound
+            self._tenant_ids[slug] = found
+        return self._tenant_ids[slug]

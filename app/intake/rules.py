@@ -1,0 +1,53 @@
+"""Who may change a document, and when."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from uuid import UUID
+
+from app.authz.errors import ClearanceRequired
+from app.authz.model import Relation
+from app.intake import errors
+from app.intake.model import Document, DocumentState
+from app.kernel.actor import Actor, Role, missing_role
+from app.kernel.refusal import Refusal
+
+SUBMITTERS = (Role.SUBMITTER, Role.INTEGRATION)
+
+
+def keeps(actor: Actor, document: Document) -> bool:
+    """Whether the actor may edit, withdraw, amend or cancel the document."""
+    own = actor.membership_id in (document.owner_membership_id, document.created_by_membership_id)
+    return own or actor.holds(Role.WORKFLOW_ADMIN, entity=document.legal_entity_ref)
+
+
+def against_editing(actor: Actor, document: Document) -> Refusal | None:
+    if not keeps(actor, document):
+        return errors.NotYourDocument()
+    if document.finally_rejected:
+        return errors.FinallyRejected()
+    if document.state not in (DocumentState.DRAFT, DocumentState.REJECTED):
+        return errors.NotEditable()
+    return against_clearance(actor, document.clearance)
+
+
+def against_submitting(actor: Actor, document: Document, *, has_draft: bool) -> Refusal | None:
+    if not actor.holds(*SUBMITTERS, entity=document.legal_entity_ref):
+        return missing_role(*SUBMITTERS)
+    if document.finally_rejected:
+        return errors.FinallyRejected()
+    return against_clearance(actor, document.clearance) if has_draft else errors.AlreadySubmitted()
+
+
+def against_clearance(actor: Actor, clearance: str | None) -> Refusal | None:
+    if clearance and clearance not in actor.clearances:
+        return ClearanceRequired(f"This document needs the clearance {clearance}. Ask a tenant administrator for it.")
+    return None
+
+
+def joined(document: Document, parts: Iterable[tuple[UUID | None, Relation]]) -> Document:
+    """The document with these parts added. A part is never taken away."""
+    participants = dict(document.participants)
+    for member_id, relation in parts:
+        if member_id:
+            participants[member_id] = participants.get(member_id, frozenset()) | {relation}
+    return replace(document, participants=participants)

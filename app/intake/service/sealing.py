@@ -1,0 +1,94 @@
+"""Turning a draft into a version that never changes, and what a run then does to its document."""
+
+from dataclasses import dataclass, replace
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from app.audit import service as audit
+from app.audit.model import Fact
+from app.authz.model import Relation
+from app.db import contents
+from app.db.tx import Tx
+from app.directory.service import current as directory
+from app.intake import rules, store
+from app.intake.model import Document, Draft, RoutingRefusal, Version
+from app.intake.service.drafts import employee_of
+from app.kernel.actor import Actor
+from app.kernel.canonical import labelled, sha256
+from app.kernel.refusal import Refusal
+from app.policy.model.content import Content
+from app.policy.model.document_type import DocumentType
+from app.policy.rules.content import read_content
+from app.policy.service import current as policies
+
+
+@dataclass(frozen=True, slots=True)
+class Sealing:
+    """A version that is ready to be sealed. Nothing is staged until a plan has been found for it."""
+
+    before: Document
+    document: Document
+    kind: DocumentType
+    content: Content
+    version: Version
+
+
+def prepare(tx: Tx, document: Document, draft: Draft, submitter_id: UUID) -> Sealing:
+    roster, kind = directory.roster(tx), policies.policy(tx).types[document.document_type]
+    # The type and the directory may have changed since the draft was saved.
+    written = draft.content.to_json()
+    content = read_content(written, kind, roster)
+    sealed = contents.salted({"schemaVersion": kind.schema_version, "content": written, "attachments": []})
+    version_no = document.current_version_no + 1
+    version = Version(
+        draft.version_id, version_no, kind.schema_version, sha256(sealed), tx.now, submitter_id, sealed, content
+    )
+    employee = employee_of(content, roster)
+    after = replace(
+        document, current_version_no=version_no, current_version_id=version.id, employee_membership_id=employee
+    )
+    after = rules.joined(after, [(submitter_id, Relation.SUBMITTER), (employee, Relation.EMPLOYEE)])
+    return Sealing(document, after, kind, content, version)
+
+
+def seal(tx: Tx, actor: Actor | None, sealing: Sealing) -> Document:
+    """Stage the version. The caller saves the document that is returned, along with what its run does to it."""
+    document, version, roster = sealing.document, sealing.version, directory.roster(tx)
+    if roster.settings.case_numbers and version.version_no == 1:
+        year = tx.now.astimezone(ZoneInfo(roster.entities[document.legal_entity_ref].time_zone)).year
+        number = store.next_case_number(tx, document.legal_entity_ref, year)
+        document = replace(document, case_number=f"{year}-{number:06}")
+    store.add_version(tx, sealing.before, version)
+    store.drop_draft(tx, document.id)
+    facts = {
+        "versionNo": version.version_no,
+        "contentSha256": labelled(version.content_sha256),
+        "caseNumber": document.case_number,
+    }
+    audit.record(
+        tx, audit.of_document(document.id), actor, [Fact("VERSION_SEALED", "DOCUMENT_VERSION", version.id, facts)]
+    )
+    return document
+
+
+def keep_unroutable(
+    tx: Tx, actor: Actor, document: Document, draft: Draft, submitter_id: UUID, refusal: Refusal
+) -> Draft:
+    """Keep why a submission was refused. No tag moves, so the same request can be sent again once the cause is gone."""
+    kept = replace(
+        draft, refusal=RoutingRefusal(refusal.code, refusal.detail, dict(refusal.facts), tx.now, submitter_id)
+    )
+    store.save_draft(tx, document.id, kept)
+    # A source that retries every minute leaves one entry, not thousands.
+    if draft.refusal is None or (draft.refusal.code, draft.refusal.detail) != (refusal.code, refusal.detail):
+        fact = Fact("SUBMISSION_REFUSED", "DOCUMENT", document.id, {"code": refusal.code, "reason": refusal.detail})
+        audit.record(tx, audit.of_document(document.id), actor, [fact])
+    return kept
+
+
+def save(tx: Tx, before: Document, after: Document) -> Document:
+    """Stage what a run has done to its document. The tag moves unless only its participants changed."""
+    if replace(after, participants=before.participants) != before:
+        after = replace(after, updated_at=tx.now, version=before.version + 1)
+    store.save(tx, before, after)
+    return after

@@ -1,0 +1,127 @@
+"""The product on a database of its own, served over real HTTP on loopback, with a clock that tests can move."""
+
+import secrets
+import socket
+import threading
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+import httpx2
+import psycopg
+import uvicorn
+from psycopg.conninfo import make_conninfo
+from psycopg.rows import namedtuple_row
+
+from app.api.application import create_app
+from app.api.call import Services
+from app.api.rate_limit import RateLimit
+from app.authz.tokens import TokenVerifier
+from app.commands.gateway import Gateway
+from app.db.database import Database
+from app.db.migrate import upgrade
+from app.db.roles import DatabaseRole, ensure_login
+from app.dev.issuer import DEV_ISSUER, DevIssuer
+from app.kernel.clock import system_clock, to_milliseconds
+
+
+class MovableClock:
+    """Runs like the real one from wherever it is put, until it is frozen."""
+
+    def __init__(self):
+        self.reset()
+
+    def __call__(self):
+        return self._frozen or to_milliseconds(datetime.now(UTC) + self._offset)
+
+    def reset(self):
+        self._offset, self._frozen = timedelta(), None
+
+    def advance(self, **duration):
+        self._offset += timedelta(**duration)
+        self._frozen = self._frozen and self._frozen + timedelta(**duration)
+
+    def freeze(self, instant=None):
+        self._frozen = datetime.fromisoformat(instant).astimezone(UTC) if instant else self()
+        return self._frozen
+
+
+class Deployment:
+    def __init__(self, cluster_url):
+        """Makes a database, migrated by an owner who is no superuser, and a login for each role."""
+        self.name = f"test_{secrets.token_hex(6)}"
+        self._cluster_url = cluster_url
+        self._password = secrets.token_hex(12)
+        self.superuser_url = make_conninfo(cluster_url, dbname=self.name)
+        with psycopg.connect(cluster_url, autocommit=True) as cluster:
+            cluster.execute(f"create role {self.name}_owner login createrole password '{self._password}'")
+            cluster.execute(f"create database {self.name} owner {self.name}_owner")
+            upgrade(self.url("owner"))
+            for role in DatabaseRole:
+                ensure_login(cluster, f"{self.name}_{role.name.lower()}", self._password, role)
+        self.clock = MovableClock()
+        self.issuer = DevIssuer(None, system_clock)
+        self.token = cache(self.issuer.mint)
+        self.http = None
+
+    def url(self, login):
+        """`login` is owner, app, worker, eraser or operator."""
+        return make_conninfo(self.superuser_url, user=f"{self.name}_{login}", password=self._password)
+
+    def connect(self, login=None, **options):
+        """A plain connection; without a login, the superuser's."""
+        url = self.url(login) if login else self.superuser_url
+        return psycopg.connect(url, row_factory=namedtuple_row, **{"autocommit": True} | options)
+
+    def sql(self, query, *params):
+        with self.connect() as connection:
+            cursor = connection.execute(query, params or None)
+            return cursor.fetchall() if cursor.description else []
+
+    @contextmanager
+    def database(self, login="app", url=None, **options):
+        db = Database(url or self.url(login), clock=self.clock, **options)
+        try:
+            yield db
+        finally:
+            db.close()
+
+    @contextmanager
+    def serve(self, *, rate_limit=0, issuers=(), pool_size=25, **options):
+        """One more API process, in effect. Gives its client, which also has `.app`."""
+        with self.database(pool_size=pool_size, **options) as db, socket.create_server(("127.0.0.1", 0)) as listener:
+            tokens = TokenVerifier(
+                [self.issuer.issuer, *issuers],
+                platform_issuer=DEV_ISSUER,
+                clock=system_clock,
+                static_keys={DEV_ISSUER: self.issuer.jwks},
+            )
+            app = create_app(Services(Gateway(db), tokens, RateLimit(rate_limit, self.clock), self._password.encode()))
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_keep_alive=3600))
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            try:
+                with httpx2.Client(base_url=address, timeout=60, trust_env=False) as client:
+                    client.app = app
+                    client.get("/health/live").raise_for_status()
+                    yield client
+            finally:
+                server.should_exit = True
+                thread.join()
+
+    def drop(self):
+        with psycopg.connect(self._cluster_url, autocommit=True) as cluster:
+            cluster.execute(f"drop database {self.name} with (force)")
+            for login in ("owner", *(role.name.lower() for role in DatabaseRole)):
+                cluster.execute(f"drop role {self.name}_{login}")
+
+
+@contextmanager
+def deployed(cluster_url):
+    deployment = Deployment(cluster_url)
+    try:
+        with deployment.serve() as deployment.http:
+            yield deployment
+    finally:
+        deployment.drop()
