@@ -1,0 +1,1 @@
+"""Pure: simulation, test cases and findings, all through the real compiler."""
