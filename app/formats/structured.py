@@ -115,7 +115,9 @@ def _read_yaml(text: str) -> object:
         at_tab = any(row[column : column + 1] == "\t" for row in text.splitlines()[line : line + 1])
         fix = "Indent with spaces, not tabs." if at_tab else "Check the indentation and the quotes."
         cause = ", ".join(filter(None, (error.context, error.problem)))
-        raise _fault(line + 1, column + 1, f"This is not valid YAML: {printable(cause, 200)}. {fix}") from None
+        # The parser reads ahead, so it can reach a limit of its own before the builder sees the 65th level.
+        message = _TOO_DEEP if "nesting depth" in cause else f"This is not valid YAML: {printable(cause, 200)}. {fix}"
+        raise _fault(line + 1, column + 1, message) from None
     except UnicodeDecodeError:
         # The parser decodes the %-escapes of a tag before anything else sees it.
         raise UnreadableFile("The file has a YAML tag that is not valid text. Remove the tag.") from None

@@ -73,7 +73,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]
         ('{"a": }', 1, 7, "not valid JSON"),
         ("[" * 65 + "]" * 65, 1, 65, "64 levels"),
         ("[" * 100_000, 1, 65, "64 levels"),
-        ("a: " + "[" * 100_000, 1, 67, "64 levels"),
+        ("a: " + "[" * 100, 1, 67, "64 levels"),
         ("a: &a " + "[" * 63 + "]" * 63 + "\nb: [*a]", 2, 5, "64 levels"),
         ("a: &a [*a]", 1, 8, "No anchor &a"),
         (BOMB, 7, 10, "Aliases repeat"),
@@ -89,6 +89,11 @@ def test_a_fault_is_refused_with_its_line_and_column(text, line, column, cause):
 
     assert cause in refused.value.detail
     assert refused.value.facts == {"line": line, "column": column}
+
+
+def test_endless_nesting_in_yaml_is_refused_as_too_deep():
+    with pytest.raises(UnreadableFile, match=r"Line 1, .* 64 levels"):
+        read("a: " + "[" * 100_000)
 
 
 def test_sixty_four_levels_are_read():
