@@ -85,7 +85,7 @@ call guard_tenant_table('calendars', 'insert, update');
 call guard_tenant_table('legal_entities', 'insert, update');
 call guard_tenant_table('cost_centers', 'insert, update');
 call guard_tenant_table('authority_grants', 'insert, update');
-call guard_tenant_table('exchange_rates', 'insert, update');
+call guard_append_only('exchange_rates');
 call guard_append_only('directory_revisions');
 
 -- Disabling a principal must reach every process that holds a copy of one of its tenants' directories.

@@ -216,7 +216,9 @@ CREATE TABLE exchange_rates (
     from_currency TEXT NOT NULL,
     to_currency TEXT NOT NULL,
     rate NUMERIC NOT NULL,
-    CONSTRAINT exchange_rates_pk PRIMARY KEY (tenant_id, rate_date, from_currency, to_currency),
+    arrival_no BIGINT GENERATED ALWAYS AS IDENTITY,
+    recorded_at TIMESTAMP WITH TIME ZONE NOT NULL,
+    CONSTRAINT exchange_rates_pk PRIMARY KEY (tenant_id, rate_date, from_currency, to_currency, arrival_no),
     CONSTRAINT exchange_rates_rate CHECK (rate > 0 and rate < 1e12),
     CONSTRAINT exchange_rates_two_currencies CHECK (from_currency <> to_currency)
 );

@@ -1,4 +1,4 @@
-from sqlalchemy import ARRAY, BigInteger, Date, Index, Integer, Numeric, Table, Text, UniqueConstraint, Uuid
+from sqlalchemy import ARRAY, BigInteger, Date, Identity, Index, Integer, Numeric, Table, Text, UniqueConstraint, Uuid
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.schema import ForeignKeyConstraint, PrimaryKeyConstraint
 
@@ -147,6 +147,7 @@ authority_grants = tenant_table(
     key=("ref",),
 )
 
+# A corrected rate is a further row, so that a question about a past day still finds the rate that was known then.
 exchange_rates = tenant_table(
     "exchange_rates",
     of_tenant(),
@@ -154,9 +155,12 @@ exchange_rates = tenant_table(
     required("from_currency", Text),
     required("to_currency", Text),
     required("rate", Numeric),
+    # In order within a tenant, whose changes to the configuration take turns.
+    required("arrival_no", BigInteger, Identity(always=True)),
+    required("recorded_at", Moment),
     check("rate", "rate > 0 and rate < 1e12"),
     check("two_currencies", "from_currency <> to_currency"),
-    key=("rate_date", "from_currency", "to_currency"),
+    key=("rate_date", "from_currency", "to_currency", "arrival_no"),
 )
 
 # Every entry of the directory as it stood after each change, which answers "who could approve what on that day".

@@ -1,9 +1,12 @@
-"""What a sync would change."""
+"""What a sync would change, and what earlier ones have changed."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
 
 from app.directory.model.entries import Entry, ExchangeRate, TenantSettings
 from app.directory.model.roster import Roster
+from app.kernel.canonical import Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,8 +20,27 @@ class Change:
 
     @property
     def fields(self) -> list[str]:
-        before, after = self.before.to_json() if self.before else {}, self.after.to_json()
-        return [name for name in after | before if before.get(name, []) != after.get(name, [])]
+        return changed_fields(self.before.to_json() if self.before else None, self.after.to_json())
+
+
+def changed_fields(before: Json | None, after: Json) -> list[str]:
+    """Of a new entry, the fields that hold something."""
+    if before is None:
+        return [name for name, value in after.items() if value != []]
+    return [name for name in after | before if before.get(name) != after.get(name)]
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """An entry as one change left it. Only the platform, which creates a tenant, is no author."""
+
+    number: int
+    section: str
+    ref: str
+    before: Json | None
+    after: Json
+    recorded_at: datetime
+    author_id: UUID | None
 
 
 @dataclass(frozen=True, slots=True)

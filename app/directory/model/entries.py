@@ -1,5 +1,6 @@
 """The entries of a tenant's directory, as they are sent, read and kept in its history."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
@@ -53,6 +54,9 @@ def _time_zone(name: str) -> str:
     return name
 
 
+TimeZone = Annotated[str, AfterValidator(_time_zone)]
+
+
 class Windowed(Model):
     valid_from: Instant | None = None
     valid_until: Instant | None = None
@@ -60,6 +64,9 @@ class Windowed(Model):
 
     def in_window(self, now: datetime) -> bool:
         return within(now, self.valid_from, self.valid_until)
+
+    def has_lapsed(self, now: datetime) -> bool:
+        return self.valid_until is not None and self.valid_until <= now
 
 
 class RoleGrant(Windowed):
@@ -85,8 +92,11 @@ def _narrow_role(grant: RoleGrant, serialize: SerializerFunctionWrapHandler) -> 
     return grant.role_key if unlimited else serialize(grant)
 
 
-def _ordered_roles(grants: tuple[RoleGrant, ...]) -> tuple[RoleGrant, ...]:
-    return tuple(sorted(set(grants), key=lambda g: (g.role_key, g.legal_entity_ref or "", str(g.valid_from))))
+def ordered_roles(grants: Iterable[RoleGrant]) -> tuple[RoleGrant, ...]:
+    """Every field is in the key, or two processes could order the same roles differently and see a change."""
+    return tuple(
+        sorted(set(grants), key=lambda g: (g.role_key, g.legal_entity_ref or "", str(g.valid_from), str(g.valid_until)))
+    )
 
 
 HeldRole = Annotated[
@@ -108,7 +118,7 @@ class Member(Windowed):
     """Ending a membership also ends its roles, groups, clearances and authority."""
     manager_ref: Ref | None = None
     employee_ref: Ref | None = None
-    roles: Annotated[tuple[HeldRole, ...], Field(max_length=500), AfterValidator(_ordered_roles)] = ()
+    roles: Annotated[tuple[HeldRole, ...], Field(max_length=500), AfterValidator(ordered_roles)] = ()
     """Role keys, or objects for roles that are limited to a legal entity or a window."""
     groups: SetOf[Ref] = ()
     clearances: SetOf[Code] = ()
@@ -138,7 +148,7 @@ class LegalEntity(Model):
     ref: Ref
     name: Name
     currency: Currency
-    time_zone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+    time_zone: TimeZone = "UTC"
     holidays: HolidayRegion | None = None
     calendar_ref: Ref | None = None
     status: Status = "ACTIVE"

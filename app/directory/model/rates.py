@@ -1,7 +1,8 @@
 """Converting between currencies with a tenant's own rates."""
 
 from collections.abc import Callable, Iterable
-from datetime import date, timedelta
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from fractions import Fraction
 
 from pydantic import Field
@@ -49,6 +50,17 @@ class RateTable:
         return max(either_way, key=lambda rate: rate.date, default=None)
 
 
+@dataclass(frozen=True, slots=True)
+class RateFilter:
+    """Which rates to list. Both days are included, and `known_at` leaves out what was recorded after it."""
+
+    first: date = date.min
+    last: date = date.max
+    source: str | None = None
+    target: str | None = None
+    known_at: datetime | None = None
+
+
 class Conversion(Model):
     """A rate as it was used, frozen so that every later check gets the same result."""
 
@@ -57,6 +69,11 @@ class Conversion(Model):
     rate: str
     date: Day
     legs: Path
+
+
+def conversion(source: str, target: str, path: Path) -> Conversion:
+    rate = approximately(factor(source, path), decimals=12)
+    return Conversion(from_=source, to=target, rate=rate, date=min(leg.date for leg in path), legs=path)
 
 
 class NoRate(Exception):
@@ -69,7 +86,7 @@ class Exchange:
 
     def __init__(self, rates: Callable[[], RateTable] | None, frozen: Iterable[Conversion] = ()) -> None:
         self._rates = rates
-        self._frozen = {(conversion.from_, conversion.to): conversion for conversion in frozen}
+        self._frozen = {(each.from_, each.to): each for each in frozen}
         self.used: dict[tuple[str, str], Conversion] = {}
         self.lacking: list[NoRate] = []
 
@@ -90,5 +107,4 @@ class Exchange:
         if path is None:
             self.lacking.append(NoRate(source, target))
             raise self.lacking[-1]
-        rate = approximately(factor(source, path), decimals=12)
-        return Conversion(from_=source, to=target, rate=rate, date=min(leg.date for leg in path), legs=path)
+        return conversion(source, target, path)

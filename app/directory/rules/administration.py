@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from app.directory.errors import LastAdmin, SelfGrant
-from app.directory.model.changes import Change
+from app.directory.model.changes import Change, SyncPlan
 from app.directory.model.entries import CostCenter, Grant, Member, RoleGrant, Windowed
 from app.directory.model.roster import Roster
 from app.kernel.actor import Role
@@ -12,14 +12,15 @@ from app.kernel.refusal import FieldError
 _NEEDS_ANOTHER_ADMIN = ("authority", "clearances", Role.OVERRIDE_OPERATOR)
 
 
-def gains(change: Change, author_ref: str) -> list[str]:
-    """What a change gives to the member who makes it."""
+def gains(change: Change, author_ref: str, outcome: Roster) -> list[str]:
+    """What a change gives to the member who makes it. `outcome` is the directory after the whole sync."""
     before, after = change.before, change.after
     if isinstance(after, Grant):
         return ["authority"] if after.member_ref == author_ref and _widens(before, after) else []
     if isinstance(after, CostCenter):
         taken = after.owner_ref == author_ref and getattr(before, "owner_ref", None) != author_ref
-        return ["cost-center"] if taken else []
+        moved = isinstance(before, CostCenter) and _moves_under_grant(before, after, author_ref, outcome)
+        return ["cost-center"] * taken + ["authority"] * moved
     if not isinstance(after, Member):
         return []
     if after.ref != author_ref or not isinstance(before, Member):
@@ -31,11 +32,11 @@ def gains(change: Change, author_ref: str) -> list[str]:
     return found + ([] if _window_within(after, before) else ["validUntil"])
 
 
-def require_no_self_grant(roster: Roster, changes: list[Change], author_ref: str, now: datetime) -> None:
+def require_no_self_grant(roster: Roster, plan: SyncPlan, author_ref: str, now: datetime) -> None:
     errors = [
         FieldError(change.pointer, SelfGrant.code, f"This gives you {gain}.")
-        for change in changes
-        for gain in gains(change, author_ref)
+        for change in plan.changes
+        for gain in gains(change, author_ref, plan.roster)
         if gain in _NEEDS_ANOTHER_ADMIN
     ]
     if errors and len(roster.holders(Role.TENANT_ADMIN, None, now)) > 1:
@@ -51,6 +52,15 @@ def require_lasting_admin(roster: Roster, now: datetime) -> None:
         if grant.role_key == Role.TENANT_ADMIN
     ):
         raise LastAdmin
+
+
+def _moves_under_grant(before: CostCenter, after: CostCenter, author_ref: str, outcome: Roster) -> bool:
+    """A grant covers the cost centres below its own, so moving one there widens it."""
+    granted = {grant.cost_center_ref for grant in outcome.grants_by_member.get(author_ref, ())}
+    if not granted or after.parent_ref == before.parent_ref:
+        return False
+    old, new = ({center.ref for center in outcome.lineage(each.parent_ref)} for each in (before, after))
+    return bool(granted & (new - old))
 
 
 def _widens(before: object, after: Grant) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from itertools import combinations
 
 from app.directory.model.changes import Change
@@ -9,7 +10,7 @@ from app.directory.model.entries import CostCenter, Member, RoleGrant, Windowed
 from app.directory.model.roster import Roster
 from app.directory.rules.merge import Merge
 from app.kernel.actor import Role
-from app.kernel.model import suggestion
+from app.kernel.model import YEARS, suggestion
 from app.kernel.refusal import FieldError
 
 _REFERENCES = {
@@ -33,7 +34,7 @@ def faults(merge: Merge, trusts_issuer: Callable[[str], bool]) -> list[FieldErro
     for change in merge.changes:
         for part, at in _parts(change, merge):
             found += _dangling(part, at, merge, suggest=len(found) < _SUGGESTIONS)
-            found += _backward_window(part, at)
+            found += _window_faults(part, at)
     members = [(change.after, change) for change in merge.changes if isinstance(change.after, Member)]
     identities = Counter((member.issuer, member.subject) for member in roster.members.values())
     employees = Counter(member.employee_ref for member in roster.members.values())
@@ -48,7 +49,7 @@ def faults(merge: Merge, trusts_issuer: Callable[[str], bool]) -> list[FieldErro
         if member.employee_ref and employees[member.employee_ref] > 1:
             found.append(FieldError(f"{at}/employeeRef", "duplicate", "Another member has this employeeRef."))
     found += _cycles(merge)
-    found += _incompatible_roles(roster, merge.changes)
+    found += _incompatible_roles(roster, merge.changes, merge.now)
     return found
 
 
@@ -73,8 +74,14 @@ def _dangling(part: object, at: str, merge: Merge, *, suggest: bool) -> Iterator
         yield FieldError(f"{at}/legalEntityRef", "tenant-wide-role", message)
 
 
-def _backward_window(part: object, at: str) -> Iterator[FieldError]:
-    if isinstance(part, Windowed) and part.valid_from and part.valid_until and part.valid_until <= part.valid_from:
+def _window_faults(part: object, at: str) -> Iterator[FieldError]:
+    if not isinstance(part, Windowed):
+        return
+    for name, moment in (("validFrom", part.valid_from), ("validUntil", part.valid_until)):
+        # An instant at the very edge of what can be read could be stored, and then the directory would not load.
+        if moment and not YEARS.start - 1 <= moment.year <= YEARS.stop:
+            yield FieldError(f"{at}/{name}", "invalid-instant", "Use a year from 1900 to 2999, or leave this out.")
+    if part.valid_from and part.valid_until and part.valid_until <= part.valid_from:
         yield FieldError(f"{at}/validUntil", "empty-window", "validUntil must be later than validFrom.")
 
 
@@ -107,11 +114,13 @@ def _in_cycles(above: Mapping[str, str | None]) -> dict[str, str]:
     return found
 
 
-def _incompatible_roles(roster: Roster, changes: list[Change]) -> Iterator[FieldError]:
+def _incompatible_roles(roster: Roster, changes: list[Change], now: datetime) -> Iterator[FieldError]:
     places = {change.ref: f"{change.pointer}/roles" for change in changes if change.section == "members"}
+    named = {role for roles in roster.settings.incompatible_roles for role in roles}
     new_rule = any(change.section == "settings" for change in changes)
     for ref in roster.members if new_rule else places:
-        for one, other in combinations(roster.members[ref].roles if roster.settings.incompatible_roles else (), 2):
+        held = [grant for grant in roster.members[ref].roles if grant.role_key in named and not grant.has_lapsed(now)]
+        for one, other in combinations(held, 2):
             pair = {one.role_key, other.role_key}
             forbidden = len(pair) == 2 and any(pair <= set(roles) for roles in roster.settings.incompatible_roles)
             if forbidden and _overlap(one, other):

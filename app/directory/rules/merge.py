@@ -6,7 +6,16 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from app.directory.model.changes import Change, RateChange
-from app.directory.model.entries import SECTIONS, Entry, ExchangeRate, Member, RoleGrant, TenantSettings
+from app.directory.model.entries import (
+    SECTIONS,
+    Entry,
+    ExchangeRate,
+    Grant,
+    Member,
+    RoleGrant,
+    TenantSettings,
+    ordered_roles,
+)
 from app.directory.model.roster import Roster
 from app.kernel.actor import Role
 from app.kernel.canonical import Json
@@ -15,6 +24,7 @@ from app.kernel.model import try_parse
 from app.kernel.refusal import FieldError, pointer
 
 _FIXED = ("membershipId", "issuer", "subject", "kind")
+_HELD = ("roles", "groups", "clearances")
 
 
 class Merge:
@@ -24,10 +34,11 @@ class Merge:
         self.changes: list[Change] = []
         self.errors: list[FieldError] = []
         self.unchanged = 0
+        self.now = now
         # Every ref that is listed, well-formed or not, so that one fault does not make its referrers look wrong too.
         self.listed: dict[str, dict[str, Json]] = {section: {} for section in SECTIONS}
         self._before = roster
-        self._now = now
+        self._rejoiners: set[str] = set()
         self._settings = self._merge_settings(request.get("settings"))
         self._sections = {section: dict(entries) for section, entries in roster.sections.items()}
         for section in SECTIONS:
@@ -61,7 +72,9 @@ class Merge:
         if after is None or errors:
             return
         if isinstance(after, Member):
-            after = self._settle_member(after, before if isinstance(before, Member) else None)
+            after = self._settle_member(after, before if isinstance(before, Member) else None, raw)
+        elif isinstance(after, Grant) and self._has_left(after.member_ref):
+            after = after.model_copy(update={"status": "ENDED"})
         self._keep(Change(section, after.ref, before, after, at))
 
     def _defaults(self, section: str, ref: object) -> Json:
@@ -69,10 +82,13 @@ class Merge:
             return {"membershipId": str(new_id()), "issuer": self._before.tenant.issuer}
         return {} if section == "authority" else {"name": ref if isinstance(ref, str) and ref.strip() else "unnamed"}
 
-    def _settle_member(self, member: Member, before: Member | None) -> Member:
+    def _settle_member(self, member: Member, before: Member | None, raw: Json) -> Member:
         if member.status == "ENDED":
-            return member.model_copy(update={"roles": (), "groups": (), "clearances": ()})
-        return member.model_copy(update={"roles": tuple(self._lapsing(grant, before) for grant in member.roles)})
+            return member.model_copy(update=dict.fromkeys(_HELD, ()))
+        if before and _starts_again(before, member, self.now):
+            self._rejoiners.add(member.ref)
+            member, before = member.model_copy(update={name: () for name in _HELD if name not in raw}), None
+        return member.model_copy(update={"roles": ordered_roles(self._lapsing(each, before) for each in member.roles)})
 
     def _lapsing(self, grant: RoleGrant, before: Member | None) -> RoleGrant:
         if grant.role_key != Role.OVERRIDE_OPERATOR or grant.valid_until:
@@ -81,19 +97,18 @@ class Merge:
         for held in before.roles if before else ():
             if held.model_copy(update={"valid_until": None}) == grant:
                 return held
-        start = max(grant.valid_from or self._now, self._now)
+        start = max(grant.valid_from or self.now, self.now)
         return grant.model_copy(update={"valid_until": start + timedelta(days=self._settings.override_role_days)})
 
     def _end_authority_of_leavers(self) -> None:
-        listed = {change.ref: change for change in self.changes if change.section == "authority"}
-        for ref, grant in list(self._sections["authority"].items()):
-            holder = self._sections["members"].get(grant.member_ref)
-            if grant.status == "ACTIVE" and holder and holder.status == "ENDED":
-                if ref in listed:
-                    self.changes.remove(listed[ref])
-                at = listed[ref].pointer if ref in listed else "/authority"
-                ended = grant.model_copy(update={"status": "ENDED"})
-                self._keep(Change("authority", ref, self._before.grants.get(ref), ended, at))
+        for ref, grant in self._before.grants.items():
+            gone = self._has_left(grant.member_ref) or grant.member_ref in self._rejoiners
+            if gone and grant.status == "ACTIVE" and ref not in self.listed["authority"]:
+                self._keep(Change("authority", ref, grant, grant.model_copy(update={"status": "ENDED"}), "/authority"))
+
+    def _has_left(self, member_ref: str) -> bool:
+        member = self._sections["members"].get(member_ref)
+        return member is not None and member.status == "ENDED"
 
     def _keep(self, change: Change) -> None:
         self._sections[change.section][change.ref] = change.after
@@ -101,6 +116,13 @@ class Merge:
             self.unchanged += 1
         else:
             self.changes.append(change)
+
+
+def _starts_again(before: Member, after: Member, now: datetime) -> bool:
+    """A membership that ran out and begins anew after a gap. One that is only prolonged has no new start."""
+    if not (before.valid_until and after.valid_from):
+        return False
+    return before.has_lapsed(now) and after.valid_from > before.valid_until
 
 
 def _identity_changes(fixed: Json, raw: Json, at: str) -> Iterator[FieldError]:

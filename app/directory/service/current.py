@@ -8,7 +8,10 @@ from app.db.tx import Tx
 from app.directory.model.rates import RateTable
 from app.directory.model.roster import Roster
 from app.directory.store import entries, rates, tenants
+from app.kernel.actor import Role
 from app.kernel.refusal import NotFound
+
+READERS = (Role.TENANT_ADMIN, Role.POLICY_EDITOR, Role.POLICY_PUBLISHER, Role.WORKFLOW_ADMIN, Role.AUDITOR)
 
 _rosters: StampedCache[Roster] = StampedCache()
 

@@ -39,17 +39,20 @@ def preview(tx: Tx, actor: Actor, request: Mapping[str, Any], trusts_issuer: Tru
     merge = Merge(roster, request, tx.now)
     require_valid([*merge.errors, *consistency.faults(merge, trusts_issuer), *rate_errors])
     administration.require_lasting_admin(merge.roster, tx.now)
-    administration.require_no_self_grant(roster, merge.changes, actor.ref, tx.now)
     changed_rates = rate_changes(listed_rates, _stored_rates(tx, listed_rates))
-    return SyncPlan(
-        merge.roster, merge.changes, changed_rates, merge.unchanged + len(listed_rates) - len(changed_rates)
-    )
+    unchanged = merge.unchanged + len(listed_rates) - len(changed_rates)
+    plan = SyncPlan(merge.roster, merge.changes, changed_rates, unchanged)
+    administration.require_no_self_grant(roster, plan, actor.ref, tx.now)
+    return plan
 
 
 def sync(tx: Tx, actor: Actor, request: Mapping[str, Any], trusts_issuer: TrustsIssuer) -> SyncPlan:
     plan = preview(tx, actor, request, trusts_issuer)
-    if plan.changes or plan.rates:
+    # Rates alone hold back no decision. No process keeps a copy of them, and a command reads a day's rates in
+    # one statement and records those it used, so it sees a whole import or none of it.
+    if plan.changes:
         current.change_configuration(tx)
+    if plan.changes or plan.rates:
         apply(tx, actor, plan)
     return plan
 
@@ -69,7 +72,7 @@ def apply(tx: Tx, actor: Actor | None, plan: SyncPlan) -> None:
         tenants.set_settings(tx, plan.roster.settings)
     rates.save(tx, (change.after for change in plan.rates))
     revisions.add(tx, plan.changes, actor.membership_id if actor else None)
-    facts = [*(_fact(change, actor) for change in plan.changes), *_rate_facts(plan.rates)]
+    facts = [*(_fact(change, actor, plan.roster) for change in plan.changes), *_rate_facts(plan.rates)]
     audit.record(tx, audit.of_configuration(tx), actor, facts)
 
 
@@ -78,14 +81,14 @@ def _stored_rates(tx: Tx, listed: list[ExchangeRate]) -> list[ExchangeRate]:
     return rates.between(tx, min(days), max(days)) if days else []
 
 
-def _fact(change: Change, actor: Actor | None) -> Fact:
+def _fact(change: Change, actor: Actor | None, outcome: Roster) -> Fact:
     target = _TARGETS[change.section]
     facts: Json = {
         "ref": change.ref,
         "before": change.before and change.before.to_json(),
         "after": change.after.to_json(),
     }
-    if actor and (gains := administration.gains(change, actor.ref)):
+    if actor and (gains := administration.gains(change, actor.ref, outcome)):
         facts["benefitsAuthor"] = gains
     target_id = change.after.membership_id if isinstance(change.after, Member) else None
     return Fact(f"{target}_{'CHANGED' if change.before else 'CREATED'}", target, target_id, facts)
