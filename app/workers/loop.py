@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Event, Thread
 
 import structlog
@@ -21,7 +22,7 @@ def error_code(error: BaseException) -> str:
 def described(error: BaseException) -> dict[str, object]:
     """What a log may say about an error. Its message can quote a payload, so that is left out."""
     frames = traceback.extract_tb(error.__traceback__)[-8:]
-    return {"cause": error_code(error), "stack": [f"{frame.filename}:{frame.lineno}" for frame in frames]}
+    return {"cause": error_code(error), "frames": [f"{frame.filename}:{frame.lineno}" for frame in frames]}
 
 
 class Loop:
@@ -62,7 +63,9 @@ class Loop:
                     self._wake.wait(IDLE_SECONDS)
                 pause = IDLE_SECONDS
             except Exception as error:
-                log.error("worker_step_failed", loop=self.name, **described(error))
+                # A full disk or a closed pipe under the log must not end the loop either.
+                with suppress(Exception):
+                    log.error("worker_step_failed", loop=self.name, **described(error))
                 self._stopping.wait(pause)
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
         if self._finish:

@@ -48,28 +48,30 @@ _CLAIM = Sql(
     """,
     writes=True,
 )
-_OUTCOMES = "json_populate_recordset(null::outbox_streams, cast(:rows as json)) outcome"
-_HELD_BY_CLAIM = """
-    (tenant_id, destination, document_id, claim_id)
-    = (outcome.tenant_id, outcome.destination, outcome.document_id, outcome.claim_id)
-"""
-_LOCK = Sql(f"select from {_OUTCOMES}, lateral (select from outbox_streams where {_HELD_BY_CLAIM} for no key update) s")
+# Every row exists, so this never inserts. As an UPDATE with a join it is planned as a scan of all streams.
 _SETTLE = Sql(
-    f"""
-    update outbox_streams stream
-       set sent_sequence = outcome.sent_sequence,
-           sent_at = coalesce(outcome.sent_at, stream.sent_at),
+    """
+    insert into outbox_streams as stream
+           (tenant_id, destination, document_id, last_sequence, sent_sequence, sent_at, due_at, attempt_count,
+            last_error_code, parked_at)
+    select tenant_id, destination, document_id, sent_sequence, sent_sequence, sent_at, due_at, attempt_count,
+           last_error_code, parked_at
+      from json_populate_recordset(null::outbox_streams, cast(:rows as json)) outcome,
+           lateral (select from outbox_streams
+                     where (tenant_id, destination, document_id, claim_id)
+                           = (outcome.tenant_id, outcome.destination, outcome.document_id, outcome.claim_id)
+                       for no key update) still_held
+    on conflict (tenant_id, destination, document_id) do update
+       set sent_sequence = excluded.sent_sequence,
+           sent_at = coalesce(excluded.sent_at, stream.sent_at),
            -- The sequencer may have added events since the claim.
-           due_at = case when outcome.sent_sequence < stream.last_sequence then outcome.due_at end,
+           due_at = case when excluded.sent_sequence < stream.last_sequence then excluded.due_at end,
            claim_id = null,
-           attempt_count = outcome.attempt_count,
-           last_error_code = case when outcome.attempt_count > 0
-                                  then coalesce(outcome.last_error_code, stream.last_error_code) end,
-           parked_at = outcome.parked_at
-      from {_OUTCOMES}
-     where (stream.tenant_id, stream.destination, stream.document_id, stream.claim_id)
-           = (outcome.tenant_id, outcome.destination, outcome.document_id, outcome.claim_id)
-    returning stream.document_id
+           attempt_count = excluded.attempt_count,
+           last_error_code = case when excluded.attempt_count > 0
+                                  then coalesce(excluded.last_error_code, stream.last_error_code) end,
+           parked_at = excluded.parked_at
+    returning document_id
     """,
     writes=True,
 )
@@ -120,7 +122,6 @@ def settle(tx: Tx, outcomes: Sequence[Values]) -> set[UUID]:
     """Write each outcome whose claim still holds its stream, and give those streams' documents."""
     # Locked in the sequencer's order, or the two would deadlock.
     rows = as_json(sorted(outcomes, key=lambda row: (row["tenant_id"], row["destination"], row["document_id"])))
-    tx.ask(_LOCK, rows=rows)
     return {row.document_id for row in tx.rows(_SETTLE, rows=rows)}
 
 
