@@ -127,6 +127,9 @@ grant update (currency, gross_amount) on document_versions to attestary_eraser;
 create trigger only_erased before update on document_versions for each row
     when (new.gross_amount is not null) execute function refuse_change();
 call guard_append_only('document_participants');
+call guard_tenant_table('document_summaries', 'insert, update, delete');
+call guard_tenant_table('document_search_terms', 'insert, delete');
+grant delete on document_summaries, document_search_terms to attestary_eraser;
 call guard_tenant_table('case_number_counters', 'insert, update');
 call guard_tenant_table('attachments', 'insert, update (scan_state, scan_engine_version, scanned_at)');
 
@@ -139,8 +142,10 @@ grant update (state, approval_mode, active_step_position, completed_at, last_eve
 create trigger outcome_is_final before update on workflow_instances for each row
     when (old.completed_at is not null and new.state <> old.state and (old.state, new.state) <> ('APPROVED', 'SUPERSEDED'))
     execute function refuse_change();
-call guard_append_only('workflow_step_snapshots', '{state,due_at,late_on_arrival,activated_at,completed_at}');
-grant update (state, due_at, late_on_arrival, activated_at, completed_at)
+call guard_append_only(
+    'workflow_step_snapshots', '{state,due_at,late_on_arrival,activated_at,paused_ms,timers_fired,completed_at}'
+);
+grant update (state, due_at, late_on_arrival, activated_at, paused_ms, timers_fired, completed_at)
     on workflow_step_snapshots to attestary_app, attestary_worker;
 call guard_append_only(
     'workflow_task_snapshots', '{state,actionable_from,due_at,sort_at,decided_at,cancellation_reason,version}'
@@ -151,6 +156,21 @@ create trigger outcome_is_final before update on workflow_task_snapshots for eac
     when (old.state not in ('PENDING', 'ACTIONABLE')) execute function refuse_change();
 call guard_append_only('workflow_comments');
 call guard_append_only('workflow_decisions');
+call guard_tenant_table('workflow_investigations', 'insert, update');
+create trigger outcome_is_final before update on workflow_investigations for each row
+    when (old.state not in ('OPEN', 'ANSWERED') or new.response_comment_id <> old.response_comment_id)
+    execute function refuse_change();
+call guard_tenant_table('step_up_proofs', 'insert, update, delete');
+create trigger used_once before update on step_up_proofs for each row
+    when (old.used_at is not null) execute function refuse_change();
+call guard_tenant_table('workflow_overrides', 'insert, update');
+create trigger outcome_is_final before update on workflow_overrides for each row
+    when (old.state in ('LAPSED', 'REVIEWED')) execute function refuse_change();
+call guard_tenant_table('payslip_acknowledgements', 'insert, update');
+call guard_append_only('delegations', '{revoked_at,revoked_by_membership_id,version}');
+grant update (revoked_at, revoked_by_membership_id, version) on delegations to attestary_app;
+create trigger revoked_once before update on delegations for each row
+    when (old.revoked_at is not null) execute function refuse_change();
 
 -- Shared storage
 call guard_append_only('contents', '{key_id,body,erased_at}');

@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Generic, TypeVar
+from uuid import UUID
 
 from pydantic import ConfigDict, Field
 from pydantic_core import to_json
@@ -42,6 +43,14 @@ class Pager:
         self._now = now
         # The sort key of the last item of the page before, as JSON values.
         self.after: Any = None if paging.cursor is None else self._open(paging.cursor)
+
+    @property
+    def after_id(self) -> UUID | None:
+        return UUID(self.after) if self.after else None
+
+    @property
+    def after_moment(self) -> tuple[datetime, UUID] | None:
+        return (datetime.fromisoformat(self.after[0]), UUID(self.after[1])) if self.after else None
 
     def cursor(self, after: object) -> str | None:
         if after is None:

@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal, TypeVar
 from uuid import UUID
 
 from fastapi import FastAPI, Path, Response
+from pydantic import StringConstraints
 
 from app.api import bodies
 from app.api.admission import AdmittingRoute, Terms
 from app.api.paging import Parameters
 from app.kernel.actor import Scope
+from app.kernel.model import Model
 from app.kernel.refusal import Refusal
 
 F = TypeVar("F", bound=Callable[..., Response])
@@ -25,6 +27,14 @@ VersionNo = Annotated[int, Path(alias="versionNo", ge=1, le=2**31 - 1)]
 class DryRun(Parameters):
     dry_run: Literal["true", "false"] = "false"
     """With true, nothing is stored, the answer says what would change, and no Idempotency-Key is needed."""
+
+
+class Nothing(Model):
+    """The body of a command that takes nothing."""
+
+
+class Reasoned(Model):
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=3, max_length=10_000)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,5 @@
 from app.authz.model import Bar
+from app.kernel.actor import Scope
 from app.kernel.refusal import MissingRole, Refusal
 
 
@@ -62,6 +63,48 @@ class LimitExceeded(Refusal):
     message = "No limit of yours covers this amount. Hand the task to someone whose limit does."
 
 
+class DelegatorNotEligible(Refusal):
+    code = "delegator-not-eligible"
+    status = 403
+    message = "The person you stand in for may no longer decide this task, so neither may you. Have it reassigned."
+
+
+class NotToYourself(Refusal):
+    code = "not-to-yourself"
+    status = 403
+    message = "You cannot give a task or a delegation to yourself. Choose someone else, or ask another administrator."
+
+
+class NotYourDelegation(Refusal):
+    code = "not-your-delegation"
+    status = 403
+    message = "Only the delegator or a workflow-admin can do this."
+
+
+class DelegationOverlap(Refusal):
+    code = "delegation-overlap"
+    status = 409
+    message = "Another delegation by this person covers part of the same time and scope. Revoke it, or narrow this one."
+
+
+class DelegationCycle(Refusal):
+    code = "delegation-cycle"
+    status = 409
+    message = "These tasks would be delegated round in a circle. Choose a delegate who is not away at the same time."
+
+
+class DelegationEnded(Refusal):
+    code = "delegation-ended"
+    status = 409
+    message = "This delegation has already been revoked or has expired."
+
+
+class StepUpRequired(Refusal):
+    code = "step-up-required"
+    status = 401
+    message = "Sign in again with a second factor, and send the new access token."
+
+
 _REFUSALS: dict[Bar, type[Refusal]] = {
     Bar.INACTIVE: MemberInactive,
     Bar.NOT_HUMAN: HumansOnly,
@@ -75,12 +118,20 @@ _REFUSALS: dict[Bar, type[Refusal]] = {
     Bar.OVER_LIMIT: LimitExceeded,
     Bar.NO_AUTHORITY: LimitExceeded,
     Bar.NO_RATE: LimitExceeded,
+    Bar.HOLDER_BARRED: DelegatorNotEligible,
 }
 _DETAILS = {
     Bar.NOT_REVIEWER: "Deciding needs the role reviewer for this legal entity. Ask a tenant administrator for it.",
     Bar.NO_RATE: "Your limit is in a currency that had no rate on the day of submission, so it does not cover.",
 }
 ELIGIBILITY_REFUSALS = tuple(dict.fromkeys(_REFUSALS.values()))
+
+
+def missing_scope(*scopes: Scope) -> MissingScope:
+    return MissingScope(
+        f"This needs the scope {' or '.join(scopes)}. Request an access token that has it.",
+        headers={"WWW-Authenticate": f'Bearer error="insufficient_scope", scope="{scopes[0]}"'},
+    )
 
 
 def refusal_for(bar: Bar) -> Refusal:

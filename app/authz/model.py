@@ -1,12 +1,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
+from typing import Annotated, Literal
 from uuid import UUID
 
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from app.directory.model.rates import Conversion, Exchange
-from app.kernel.model import Model
+from app.kernel.etag import Tag
+from app.kernel.model import Code, Model, Ref
 from app.kernel.money import Limit, Total
 
 
@@ -43,6 +46,7 @@ class Bar(StrEnum):
     OVER_LIMIT = "OVER_LIMIT"
     NO_AUTHORITY = "NO_AUTHORITY"
     NO_RATE = "NO_RATE"
+    HOLDER_BARRED = "HOLDER_BARRED"
 
 
 class Separation(Model):
@@ -71,6 +75,8 @@ class Basis(Model):
     required: bool = True
     essential: bool = False
     """The step needs this very approval, beside what its mode asks for."""
+    reassigned: bool | None = None
+    """The task was handed over. That takes the place of the relationship, and leaves the limits standing."""
 
     @property
     def counts_for_mode(self) -> bool:
@@ -123,6 +129,52 @@ class Cover(Model):
     grant: Authority | None = None
 
 
+class DelegationScope(Model):
+    """A dimension that is left out covers everything."""
+
+    document_types: Annotated[tuple[Code, ...], Field(min_length=1, max_length=100)] | None = None
+    legal_entity_refs: Annotated[tuple[Ref, ...], Field(min_length=1, max_length=1000)] | None = None
+    cost_center_refs: Annotated[tuple[Ref, ...], Field(min_length=1, max_length=1000)] | None = None
+    maximum_amount: Limit | None = None
+
+
+DelegationStatus = Literal["SCHEDULED", "ACTIVE", "EXPIRED", "REVOKED"]
+
+
+@dataclass(frozen=True, slots=True)
+class Delegation:
+    id: UUID
+    delegator_membership_id: UUID
+    delegate_membership_id: UUID
+    scope: DelegationScope
+    valid_from: datetime
+    valid_until: datetime
+    created_by_membership_id: UUID
+    created_at: datetime
+    revoked_at: datetime | None = None
+    revoked_by_membership_id: UUID | None = None
+    version: int = 0
+
+    @property
+    def tag(self) -> Tag:
+        return Tag("delegation", self.version)
+
+    def status(self, now: datetime) -> DelegationStatus:
+        # A revocation holds whatever this process's clock says.
+        if self.revoked_at:
+            return "REVOKED"
+        return "SCHEDULED" if now < self.valid_from else "ACTIVE" if now < self.valid_until else "EXPIRED"
+
+
+class Lent(Model):
+    """The delegation a decision was made under, and why its delegator could have made it."""
+
+    delegation_id: UUID
+    delegator_membership_id: UUID
+    scope: DelegationScope
+    covers: tuple[Cover, ...]
+
+
 class Grounds(Model):
     """Why a person may decide a task. Each decision stores its own."""
 
@@ -130,6 +182,7 @@ class Grounds(Model):
     separation: Separation
     """The rules that were checked. None of them barred the person."""
     conversions: tuple[Conversion, ...] = ()
+    delegation: Lent | None = None
 
 
 class Sight(StrEnum):

@@ -12,10 +12,11 @@ from app.authz.rules.actors import actor_for
 from app.db import idempotency
 from app.db.database import Database
 from app.db.idempotency import Attempt, Reply
+from app.db.jobs import Job
 from app.db.tx import PLATFORM, Tx
 from app.directory.service import current as directory
 from app.directory.service import tenants
-from app.intake.service import access
+from app.execution.service import sight
 from app.kernel.actor import Actor, Identity, Origin
 from app.kernel.refusal import NotFound, Refusal
 
@@ -70,9 +71,7 @@ class Gateway:
             target = find(tx, actor_for(roster, caller.identity, tx.now))
             # Again, because a window may have closed while `find` waited for its lock.
             actor = trail.actor = actor_for(roster, caller.identity, tx.now)
-            if replayed := idempotency.replay(stored.get(), attempt, tx.now):
-                if replayed.document_id:
-                    access.read(tx, actor, replayed.document_id, "REPLAY")
+            if replayed := _replay(tx, actor, stored.get(), attempt):
                 return replayed
             outcome = act(tx, actor, target)
             if isinstance(outcome, Reply):
@@ -83,6 +82,26 @@ class Gateway:
         if isinstance(outcome, Refusal):
             raise outcome
         return outcome
+
+    def write_each(
+        self, caller: Caller, attempt: Attempt, run: Callable[[Callable[[object], Attempt]], Reply]
+    ) -> Reply:
+        """A command made of several, each with its own transaction and outcome.
+
+        `run` calls `write` for each part, with the attempt it gets for the part's name. A retry after a crash then
+        replays the parts that were done and carries on with the rest.
+        """
+
+        def earlier(tx: Tx, trail: _Trail) -> Reply | None:
+            stored = idempotency.claim(tx, caller.identity, attempt)
+            trail.actor = actor_for(directory.roster(tx), caller.identity, tx.now)
+            return _replay(tx, trail.actor, stored.get(), attempt)
+
+        if replayed := self._run(caller, earlier, snapshot=False):
+            return replayed
+        # No caller's key has a line break, so a part's key is nobody's.
+        summary = run(lambda name: replace(attempt, key=f"{attempt.key}\n{name}"))
+        return self.write(caller, attempt, lambda tx, actor: None, lambda tx, actor, _: summary)
 
     def read(self, caller: Caller, query: Callable[[Tx, Actor], T]) -> T:
         """Answer from one moment of the database, taking no locks."""
@@ -134,3 +153,20 @@ class Gateway:
                 raise NotFound
             self._tenant_ids[slug] = found
         return self._tenant_ids[slug]
+
+
+def _replay(tx: Tx, actor: Actor, stored: idempotency.Stored | None, attempt: Attempt) -> Reply | None:
+    replayed = idempotency.replay(stored, attempt, tx.now)
+    if replayed and replayed.document_id:
+        sight.read_document(tx, actor, replayed.document_id, "REPLAY")
+    return replayed
+
+
+def write_as_job(db: Database, job: Job, act: Callable[[Tx, Job], None]) -> None:
+    """A command by the product itself. `act` completes or postpones the job, which does for it what a key does."""
+
+    def work(tx: Tx) -> None:
+        directory.rely_on_configuration(tx)
+        act(tx, job)
+
+    db.run(job.tenant_id, work, Origin(request_id=f"job-{job.id}", channel="WORKER"))

@@ -23,6 +23,7 @@ class Kind(StrEnum):
     SNAPSHOT = "SNAPSHOT"
     GROUNDS = "GROUNDS"
     COMMENT = "COMMENT"
+    REASON = "REASON"
     AUDIT_FACTS = "AUDIT_FACTS"
 
 

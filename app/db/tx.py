@@ -1,6 +1,7 @@
 """One database transaction. Statements wait in queues and travel together, a round trip per batch."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 from uuid import UUID
@@ -177,3 +178,8 @@ class Tx:
             cursors = [self._connection.execute(call.sql.text, call.params) for call in calls]
         for call, cursor in zip(calls, cursors, strict=True):
             call.rows = cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def from_row(kind: type[T], row: Row) -> T:
+    """A dataclass from the columns that have its fields' names."""
+    return kind(**{field.name: getattr(row, field.name) for field in fields(kind)})  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
-from sqlalchemy import BigInteger, Boolean, Index, Integer, Text, UniqueConstraint, Uuid, text
+from sqlalchemy import ARRAY, BigInteger, Boolean, Index, Integer, Text, UniqueConstraint, Uuid, text
 from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.schema import SchemaItem
 
 from app.db.schema import Moment, check, digest, member, one_of, optional, refers, required, tenant_table
 
@@ -39,6 +40,7 @@ workflow_instances = tenant_table(
     UniqueConstraint("tenant_id", "document_id", "run_no", name="number"),
     UniqueConstraint("tenant_id", "id", "document_id", name="of_document"),
     Index("workflow_instances_one_live", "tenant_id", "document_id", unique=True, postgresql_where=text(_LIVE)),
+    Index("workflow_instances_live", "tenant_id", "id", postgresql_where=text("completed_at is null")),
 )
 
 workflow_step_snapshots = tenant_table(
@@ -54,10 +56,13 @@ workflow_step_snapshots = tenant_table(
     optional("due_at", Moment),
     required("late_on_arrival", Boolean),
     optional("activated_at", Moment),
+    # How long the step has stood paused, which its relative clocks leave out.
+    required("paused_ms", BigInteger),
+    required("timers_fired", ARRAY(Text)),
     optional("completed_at", Moment),
     refers("workflow", "workflow_instances", workflow_instance_id="id"),
     one_of("completion_mode", "SEQUENTIAL_ONE", "ALL_OF", "ANY_OF", "QUORUM"),
-    one_of("state", "PENDING", "ACTIVE", "COMPLETED", "SKIPPED", "REJECTED", "CANCELLED"),
+    one_of("state", "PENDING", "ACTIVE", "COMPLETED", "SKIPPED", "TIMED_OUT", "REJECTED", "CANCELLED"),
     check("counts", "position > 0 and approvals_needed >= 0"),
     UniqueConstraint("tenant_id", "workflow_instance_id", "position", name="position"),
     UniqueConstraint("tenant_id", "id", "workflow_instance_id", name="of_workflow"),
@@ -101,6 +106,12 @@ workflow_task_snapshots = tenant_table(
         postgresql_where=text("state in ('PENDING', 'ACTIONABLE')"),
     ),
     Index(
+        "workflow_task_snapshots_pending",
+        "tenant_id",
+        "assigned_membership_id",
+        postgresql_where=text("state = 'PENDING'"),
+    ),
+    Index(
         "actionable_tasks_inbox_idx",
         "tenant_id",
         "assigned_membership_id",
@@ -131,6 +142,7 @@ workflow_comments = tenant_table(
         "INVESTIGATION_QUESTION",
         "INVESTIGATION_RESPONSE",
         "CORRECTION_NOTE",
+        "REASON",
     ),
     UniqueConstraint("tenant_id", "workflow_instance_id", "id", name="of_workflow"),
 )
@@ -176,4 +188,109 @@ workflow_decisions = tenant_table(
         unique=True,
         postgresql_where=text("decision_type in ('APPROVE', 'REJECT')"),
     ),
+)
+
+
+def _comment(role: str, *, nullable: bool = False) -> tuple[SchemaItem, ...]:
+    column = f"{role}_comment_id"
+    of_workflow = {"workflow_instance_id": "workflow_instance_id", column: "id"}
+    return (optional if nullable else required)(column, Uuid), refers(
+        role, "workflow_comments", deferred=False, **of_workflow
+    )
+
+
+_UNDER_WAY = "state in ('OPEN', 'ANSWERED')"
+
+workflow_investigations = tenant_table(
+    "workflow_investigations",
+    required("workflow_instance_id", Uuid),
+    required("paused_step_snapshot_id", Uuid),
+    *member("opened_by"),
+    *member("investigator"),
+    *_comment("question"),
+    *_comment("response", nullable=True),
+    required("state", Text),
+    required("opened_at", Moment),
+    optional("answered_at", Moment),
+    optional("resumed_at", Moment),
+    *member("resumed_by", nullable=True),
+    refers(
+        "step", "workflow_step_snapshots", paused_step_snapshot_id="id", workflow_instance_id="workflow_instance_id"
+    ),
+    one_of("state", "OPEN", "ANSWERED", "RESUMED", "CANCELLED"),
+    check("answered", "state = 'CANCELLED' or (state = 'OPEN') = (response_comment_id is null)"),
+    check("resumed", "state <> 'RESUMED' or (resumed_at is not null and resumed_by_membership_id is not null)"),
+    Index(
+        "one_open_investigation_per_workflow",
+        "tenant_id",
+        "workflow_instance_id",
+        unique=True,
+        postgresql_where=text(_UNDER_WAY),
+    ),
+)
+
+step_up_proofs = tenant_table(
+    "step_up_proofs",
+    required("workflow_instance_id", Uuid),
+    *member("operator"),
+    optional("acr", Text),
+    required("authenticated_at", Moment),
+    required("expires_at", Moment),
+    optional("used_at", Moment),
+    refers("workflow", "workflow_instances", workflow_instance_id="id"),
+)
+
+workflow_overrides = tenant_table(
+    "workflow_overrides",
+    required("workflow_instance_id", Uuid),
+    required("state", Text),
+    required("reason_code", Text),
+    required("incident_ref", Text),
+    *_comment("reason"),
+    required("task_ids", ARRAY(Uuid)),
+    *member("requested_by"),
+    required("requested_at", Moment),
+    *member("confirmed_by", nullable=True),
+    optional("applied_at", Moment),
+    optional("review_verdict", Text),
+    *member("reviewed_by", nullable=True),
+    optional("reviewed_at", Moment),
+    refers("workflow", "workflow_instances", workflow_instance_id="id"),
+    one_of("state", "AWAITING_CONFIRMATION", "LAPSED", "AWAITING_REVIEW", "REVIEWED"),
+    one_of("review_verdict", "JUSTIFIED", "UNJUSTIFIED"),
+    check("applied", "(state in ('AWAITING_REVIEW', 'REVIEWED')) = (applied_at is not null)"),
+    check(
+        "reviewed",
+        "num_nulls(review_verdict, reviewed_by_membership_id, reviewed_at) = case state when 'REVIEWED' then 0 else 3 end",
+    ),
+    check("second_person", "confirmed_by_membership_id <> requested_by_membership_id"),
+    check(
+        "independent_review",
+        "reviewed_by_membership_id not in (requested_by_membership_id, confirmed_by_membership_id)",
+    ),
+    Index(
+        "workflow_overrides_one",
+        "tenant_id",
+        "workflow_instance_id",
+        unique=True,
+        postgresql_where=text("state <> 'LAPSED'"),
+    ),
+)
+
+# The employee's task after a payslip is approved. It is no step of the run, so it can never delay the outcome.
+payslip_acknowledgements = tenant_table(
+    "payslip_acknowledgements",
+    required("workflow_instance_id", Uuid),
+    *member("employee"),
+    required("state", Text),
+    required("created_at", Moment),
+    optional("answered_at", Moment),
+    *_comment("dispute", nullable=True),
+    required("version", BigInteger),
+    refers("workflow", "workflow_instances", workflow_instance_id="id"),
+    one_of("state", "OPEN", "ACKNOWLEDGED", "DISPUTED", "RESOLVED", "CANCELLED"),
+    check("disputed_for_a_reason", "state not in ('DISPUTED', 'RESOLVED') or dispute_comment_id is not null"),
+    UniqueConstraint("tenant_id", "workflow_instance_id", name="one"),
+    Index("payslip_acknowledgements_of_employee", "tenant_id", "employee_membership_id", "state", "id"),
+    Index("payslip_acknowledgements_by_state", "tenant_id", "state", "id"),
 )

@@ -35,3 +35,15 @@ class NotTheDraft(Refusal):
     code = "not-the-draft"
     status = 409
     message = "That is not this document's draft. Read the document and send its draftVersionId."
+
+
+class WrongState(Refusal):
+    code = "wrong-document-state"
+    status = 409
+    message = "The document's state does not allow this. Read it for the actions that are open."
+
+
+class AlreadyPaid(Refusal):
+    code = "already-paid"
+    status = 409
+    message = "The document has been paid or closed downstream, so it cannot be amended. Issue a credit instead."

@@ -16,6 +16,7 @@ class DocumentState(StrEnum):
     REJECTED = "REJECTED"
     APPROVED = "APPROVED"
     CANCELLED = "CANCELLED"
+    DELETED = "DELETED"
 
 
 @dataclass(frozen=True, slots=True)

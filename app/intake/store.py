@@ -11,9 +11,12 @@ from app.db import contents
 from app.db.sql import TENANT, Sql, mine, param
 from app.db.tx import Later, Row, Tx
 from app.intake.model import Document, Draft, RoutingRefusal, Version
+from app.intake.rules import search
 from app.intake.tables import case_number_counters as counters
 from app.intake.tables import document_drafts as drafts
 from app.intake.tables import document_participants as participants
+from app.intake.tables import document_search_terms as search_terms
+from app.intake.tables import document_summaries as summaries
 from app.intake.tables import document_versions as versions
 from app.intake.tables import documents
 from app.kernel.canonical import Json
@@ -26,9 +29,14 @@ _READ = Sql(_BY_IDS)
 # NO KEY, so that a worker adding a row that refers to the document does not wait for a command.
 _LOCK = Sql(_BY_IDS.with_for_update(key_share=True), locks=True)
 _PARTICIPANTS = Sql(select(participants).where(mine(participants), participants.c.document_id == _IDS))
-_BY_EXTERNAL_REF = Sql(select(documents.c.id).where(mine(documents, "external_system", "external_ref")))
+_BY_EXTERNAL_REF = Sql(
+    select(documents.c.id).where(mine(documents, "external_system", "external_ref"), documents.c.state != "DELETED")
+)
 _DRAFTS = Sql(select(drafts).where(mine(drafts), drafts.c.document_id == _IDS))
 _DROP_DRAFT = Sql(delete(drafts).where(mine(drafts, "document_id")))
+_SUMMARIES = Sql(select(summaries).where(mine(summaries), summaries.c.document_id == _IDS))
+_DROP_SUMMARY = Sql(delete(summaries).where(mine(summaries, "document_id")))
+_DROP_TERMS = Sql(delete(search_terms).where(mine(search_terms, "document_id")))
 _VERSION = Sql(select(versions).where(mine(versions, "document_id", "version_no")))
 _NEXT_CASE_NUMBER = Sql(
     insert(counters)
@@ -108,6 +116,24 @@ def save_draft(tx: Tx, document_id: UUID, draft: Draft) -> None:
 
 def drop_draft(tx: Tx, document_id: UUID) -> None:
     tx.stage(_DROP_DRAFT, document_id=document_id)
+
+
+def save_listing(tx: Tx, document: Document, content: Content, *, new: bool = False) -> None:
+    """Keep what lists show and searches find in step with the newest content."""
+    if not new:
+        tx.stage(_DROP_TERMS, document_id=document.id)
+    tx.insert(search_terms, *({"document_id": document.id, "term": term} for term in search.terms(document, content)))
+    tx.upsert(summaries, {"document_id": document.id, "body": to_json(search.summary(content).to_json())})
+
+
+def drop_listing(tx: Tx, document_id: UUID) -> None:
+    tx.stage(_DROP_TERMS, document_id=document_id)
+    tx.stage(_DROP_SUMMARY, document_id=document_id)
+
+
+def ask_summaries(tx: Tx, ids: list[UUID]) -> Later[dict[UUID, search.Summary]]:
+    found = tx.ask(_SUMMARIES, ids=ids)
+    return found.map(lambda rows: {row.document_id: search.Summary.model_validate_json(row.body) for row in rows})
 
 
 def add_version(tx: Tx, document: Document, version: Version) -> None:

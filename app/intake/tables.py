@@ -26,12 +26,33 @@ documents = tenant_table(
     required("version", BigInteger),
     refers("entity", "legal_entities", legal_entity_ref="ref"),
     refers("current", "document_versions", deferred=True, current_version_id="id", id="document_id"),
-    one_of("state", "DRAFT", "SUBMITTED", "IN_REVIEW", "PAUSED", "REJECTED", "RESUBMITTED", "APPROVED", "CANCELLED"),
+    one_of(
+        "state",
+        "DRAFT",
+        "SUBMITTED",
+        "IN_REVIEW",
+        "PAUSED",
+        "REJECTED",
+        "RESUBMITTED",
+        "APPROVED",
+        "CANCELLED",
+        "DELETED",
+    ),
     check("numbered", "(current_version_no = 0) = (current_version_id is null)"),
-    check("sealed_before_review", "state in ('DRAFT', 'CANCELLED') or current_version_id is not null"),
+    check("sealed_before_review", "state in ('DRAFT', 'CANCELLED', 'DELETED') or current_version_id is not null"),
     check("final_only_rejected", "not finally_rejected or state = 'REJECTED'"),
     check("downstream_needs_approval", "downstream_state = 'NOT_STARTED' or state = 'APPROVED'"),
-    UniqueConstraint("tenant_id", "external_system", "external_ref", name="external"),
+    check("deleted_unsubmitted", "state <> 'DELETED' or current_version_id is null"),
+    # A deleted draft stays as a tombstone for the ledger's sake, and gives its reference back.
+    Index(
+        "documents_external",
+        "tenant_id",
+        "external_system",
+        "external_ref",
+        unique=True,
+        postgresql_where=text("state <> 'DELETED'"),
+    ),
+    Index("documents_by_state", "tenant_id", "state", "id"),
     Index(
         "documents_case_number",
         "tenant_id",
@@ -104,4 +125,24 @@ case_number_counters = tenant_table(
     required("last_number", BigInteger),
     refers("entity", "legal_entities", legal_entity_ref="ref"),
     key=("legal_entity_ref", "year"),
+)
+
+# What lists show of a document's newest content, so that none has to read ten thousand lines.
+document_summaries = tenant_table(
+    "document_summaries",
+    required("document_id", Uuid),
+    optional("key_id", Uuid),
+    required("body", LargeBinary),
+    refers("document", "documents", document_id="id"),
+    key=("document_id",),
+)
+
+# Under row security LIKE and full-text search lose their indexes. Equality and ranges on these terms keep theirs.
+document_search_terms = tenant_table(
+    "document_search_terms",
+    required("document_id", Uuid),
+    required("term", Text(collation="C")),
+    refers("document", "documents", document_id="id"),
+    Index("document_search_terms_by_term", "tenant_id", "term", "document_id"),
+    key=("document_id", "term"),
 )

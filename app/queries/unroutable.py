@@ -23,7 +23,7 @@ _PAGE = Sql(
 
 
 def unroutable(tx: Tx, actor: Actor, after: UUID | None, limit: int) -> list[tuple[Document, Draft]]:
-    ids = [row.document_id for row in tx.rows(_PAGE, after=after or UUID(int=0), limit=limit, **reader(actor))]
+    ids = [row.document_id for row in tx.rows(_PAGE, after=after or UUID(int=0), limit=limit, **reader(tx, actor))]
     found = access.ask_documents(tx, ids)
     their_drafts = access.drafts_of(tx, ids)
     seen = [document for document in found.get().values() if access.sight(actor, document)]

@@ -3,11 +3,11 @@ from typing import Annotated
 from uuid import UUID
 
 from fastapi import Query, Response
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from app.api.call import Call, CurrentCall, reply
 from app.api.paging import Page, Paging, Parameters
-from app.api.routing import DocumentId, Routes, VersionNo
+from app.api.routing import DocumentId, Nothing, Routes, VersionNo
 from app.api.views import documents as views
 from app.api.views.documents import ContentJson, DocumentView, ImportedDocument, Notice, RefusalView, VersionView
 from app.api.views.workflows import Submitted, submitted
@@ -17,14 +17,17 @@ from app.commands.receive import Arrival, receive
 from app.compiler.errors import CannotRoute
 from app.db.idempotency import Reply
 from app.db.tx import Tx
-from app.execution.errors import NotUnroutable
+from app.execution.errors import Erased, NotUnroutable
 from app.execution.model import Run
+from app.execution.service import sight
 from app.execution.service import submit as submission
 from app.formats import errors as file_errors
 from app.intake import errors
 from app.intake.model import Document, NewDocument
+from app.intake.rules.differences import Difference, differences
+from app.intake.rules.rights import SUBMITTERS
 from app.intake.service import access, drafts, files
-from app.kernel.actor import Actor, Scope
+from app.kernel.actor import Actor, Scope, missing_role
 from app.kernel.model import Model, Ref
 from app.kernel.refusal import Refusal
 from app.queries.unroutable import unroutable
@@ -70,8 +73,15 @@ class SubmitDocument(Model):
     """The document's `draftVersionId`."""
 
 
-class Nothing(Model):
-    pass
+class DifferenceParameters(Parameters):
+    since: Annotated[int, Field(ge=1, le=2**31 - 1)] | None = None
+    """The version to compare with. By default the one before."""
+
+
+class Differences(Model):
+    from_version_no: int
+    to_version_no: int
+    changes: list[Difference]
 
 
 class Unroutable(Model):
@@ -144,11 +154,14 @@ def create_document(call: CurrentCall, body: CreateDocument) -> Response:
 def import_document(call: CurrentCall, query: Annotated[ImportParameters, Query()]) -> Response:
     """Create a draft from a UBL invoice or credit note (Peppol BIS 3). The file is the body."""
     # Outside the transaction, which would otherwise hold its locks while a large file is read.
-    call.services.gateway.read(call.caller, lambda _, actor: drafts.require_submitter(actor))
-    imported = files.read_file(call.file, query.to_json())
-    warnings = [Notice(code=warning.code, message=warning.message) for warning in imported.warnings]
+    may_submit = call.services.gateway.read(call.caller, lambda _, actor: actor.holds_anywhere(*SUBMITTERS))
+    imported = files.read_file(call.file, query.to_json()) if may_submit else None
 
     def act(tx: Tx, actor: Actor) -> Reply:
+        # Refused only here, because a replay comes before the check of roles.
+        if imported is None:
+            raise missing_role(*SUBMITTERS)
+        warnings = [Notice(code=warning.code, message=warning.message) for warning in imported.warnings]
         arrival = Arrival(drafts.create(tx, actor, imported.document))
         return _arrived(call, tx, actor, arrival, lambda view: ImportedDocument(**dict(view), warnings=warnings))
 
@@ -158,7 +171,7 @@ def import_document(call: CurrentCall, query: Annotated[ImportParameters, Query(
 @routes.query("/documents/{documentId}", Scope.READ, response=DocumentView)
 def get_document(call: CurrentCall, document_id: DocumentId) -> Response:
     def query(tx: Tx, actor: Actor) -> Reply:
-        seen = access.read(tx, actor, document_id)
+        seen = sight.read_document(tx, actor, document_id)
         draft = access.draft_of(tx, document_id) if seen.sight is Sight.FULL else None
         return reply(views.stored_document(tx, actor, seen.document, draft), tag=seen.document.tag)
 
@@ -170,9 +183,33 @@ def get_document_version(call: CurrentCall, document_id: DocumentId, version_no:
     """A sealed version, with all that its hash covers."""
     return call.read(
         lambda tx, actor: views.version_view(
-            access.version(tx, access.read(tx, actor, document_id, "VERSION"), version_no)
+            access.version(tx, sight.read_document(tx, actor, document_id, "VERSION"), version_no)
         )
     )
+
+
+@routes.query(
+    "/documents/{documentId}/versions/{versionNo}/differences", Scope.READ, response=Differences, refusals=[Erased]
+)
+def get_document_differences(
+    call: CurrentCall,
+    document_id: DocumentId,
+    version_no: VersionNo,
+    parameters: Annotated[DifferenceParameters, Query()],
+) -> Response:
+    """What differs between two sealed versions, field by field."""
+
+    def query(tx: Tx, actor: Actor) -> Differences:
+        seen, since = (
+            sight.read_document(tx, actor, document_id, "DIFFERENCES"),
+            parameters.since or max(version_no - 1, 1),
+        )
+        before, after = (access.version(tx, seen, number).content for number in (since, version_no))
+        if before is None or after is None:
+            raise Erased
+        return Differences(from_version_no=since, to_version_no=version_no, changes=differences(before, after))
+
+    return call.read(query)
 
 
 @routes.command(
@@ -191,7 +228,7 @@ def save_draft(call: CurrentCall, document_id: DocumentId, body: SaveDraft) -> R
         view = views.stored_document(tx, actor, saved.document, saved.draft)
         return reply(view, tag=saved.document.tag, document_id=document_id)
 
-    return call.write_on(lambda tx, actor: access.lock(tx, actor, document_id), act)
+    return call.write_on(lambda tx, actor: sight.lock_document(tx, actor, document_id), act)
 
 
 @routes.command(
@@ -212,7 +249,7 @@ def save_draft(call: CurrentCall, document_id: DocumentId, body: SaveDraft) -> R
 def submit_document(call: CurrentCall, document_id: DocumentId, body: SubmitDocument) -> Response:
     """Seal the draft, compile its plan and start the workflow. The server chooses the template."""
     return call.write_on(
-        lambda tx, actor: access.lock(tx, actor, document_id),
+        lambda tx, actor: sight.lock_document(tx, actor, document_id),
         lambda tx, actor, document: _started(
             call, submission.submit(tx, actor, document, call.tag, body.document_version_id)
         ),
@@ -225,9 +262,7 @@ def list_unroutable_documents(call: CurrentCall, paging: Annotated[Paging, Query
 
     def query(tx: Tx, actor: Actor) -> Page[Unroutable]:
         pager = call.pager(tx, actor, paging)
-        found, cursor = pager.cut(
-            unroutable(tx, actor, pager.after and UUID(pager.after), pager.limit + 1), lambda pair: pair[0].id
-        )
+        found, cursor = pager.cut(unroutable(tx, actor, pager.after_id, pager.limit + 1), lambda pair: pair[0].id)
         items = [
             Unroutable(
                 document_id=document.id,
@@ -259,6 +294,6 @@ def list_unroutable_documents(call: CurrentCall, paging: Annotated[Paging, Query
 def retry_submission(call: CurrentCall, document_id: DocumentId, body: Nothing) -> Response:
     """Try a refused submission again, as its submitter or as a `workflow-admin`. The submitter stays the same."""
     return call.write_on(
-        lambda tx, actor: access.lock(tx, actor, document_id),
+        lambda tx, actor: sight.lock_document(tx, actor, document_id),
         lambda tx, actor, document: _started(call, submission.retry(tx, actor, document, call.tag)),
     )

@@ -1,28 +1,24 @@
-from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
 
-from fastapi import Query, Response
+from fastapi import Response
 from pydantic import StringConstraints
 
-from app.api.call import CurrentCall, reply
-from app.api.paging import Page, Paging
+from app.api.call import CurrentCall
 from app.api.routing import Routes, TaskId
-from app.api.views.inbox import InboxItem, inbox_item
+from app.api.views.common import WorkflowMoved, moved, run_reply
 from app.api.views.workflows import StepRef, step_ref
 from app.authz.errors import ELIGIBILITY_REFUSALS
 from app.compiler.errors import PreconditionUnmet
 from app.db.idempotency import Reply
 from app.db.tx import Tx
-from app.directory.service import current as directory
 from app.execution import errors
-from app.execution.model import Decision, Run, TaskState, WorkflowState
+from app.execution.model import Decision, Run, TaskState
 from app.execution.rules.decide import Disposition, Verdict
-from app.execution.service import decide, runs
+from app.execution.service import decide, sight
 from app.kernel.actor import Actor, Scope
 from app.kernel.model import Code, Model
 from app.kernel.refusal import Refusal
-from app.queries import inbox
 
 routes = Routes("Tasks")
 
@@ -35,11 +31,6 @@ _REFUSALS: tuple[type[Refusal], ...] = (
     errors.WorkflowPaused,
     *ELIGIBILITY_REFUSALS,
 )
-
-
-class InboxParameters(Paging):
-    state: inbox.State = "actionable"
-    """`blocked` tasks are yours, but you may no longer decide them."""
 
 
 class Approve(Model):
@@ -56,13 +47,10 @@ class Reject(Model):
     acting_under_delegation_id: UUID | None = None
 
 
-class Decided(Model):
+class Decided(WorkflowMoved):
     decision_id: UUID
     task_state: TaskState
     task_version: int
-    workflow_state: WorkflowState
-    workflow_version: int
-    etag: str
 
 
 class Approved(Decided):
@@ -81,15 +69,8 @@ class Rejected(Decided):
 
 
 def _decided(run: Run, task_id: UUID, decision: Decision) -> dict[str, Any]:
-    task, workflow = run.tasks[task_id], run.workflow
-    return {
-        "decision_id": decision.id,
-        "task_state": task.state,
-        "task_version": task.version,
-        "workflow_state": workflow.state,
-        "workflow_version": workflow.version,
-        "etag": str(workflow.tag),
-    }
+    task = run.tasks[task_id]
+    return moved(run) | {"decision_id": decision.id, "task_state": task.state, "task_version": task.version}
 
 
 @routes.command(
@@ -108,9 +89,9 @@ def approve_task(call: CurrentCall, task_id: TaskId, body: Approve) -> Response:
             tx, actor, run, Verdict(task_id, call.tag, body.comment, body.acting_under_delegation_id)
         )
         view = Approved(**_decided(run, task_id, decision), next_step=step_ref(run.active_step))
-        return reply(view, tag=run.workflow.tag, document_id=run.document.id)
+        return run_reply(run, view)
 
-    return call.write_on(lambda tx, actor: runs.lock_by_task(tx, actor, task_id), act)
+    return call.write_on(lambda tx, actor: sight.lock_by_task(tx, actor, task_id), act)
 
 
 @routes.command("POST", "/tasks/{taskId}/reject", Scope.DECIDE, if_match=TAGS, response=Rejected, refusals=_REFUSALS)
@@ -127,21 +108,6 @@ def reject_task(call: CurrentCall, task_id: TaskId, body: Reject) -> Response:
             None if run.workflow.is_live else Resubmission(allowed=again, requires_new_document_version=again)
         )
         view = Rejected(**_decided(run, task_id, decision), resubmission=resubmission)
-        return reply(view, tag=run.workflow.tag, document_id=run.document.id)
+        return run_reply(run, view)
 
-    return call.write_on(lambda tx, actor: runs.lock_by_task(tx, actor, task_id), act)
-
-
-@routes.query("/inbox", Scope.READ, response=Page[InboxItem])
-def get_inbox(call: CurrentCall, parameters: Annotated[InboxParameters, Query()]) -> Response:
-    """Your open tasks, earliest deadline first and those without one last."""
-
-    def query(tx: Tx, actor: Actor) -> Page[InboxItem]:
-        pager = call.pager(tx, actor, parameters)
-        after = pager.after and (datetime.fromisoformat(pager.after[0]), UUID(pager.after[1]))
-        items, last = inbox.inbox(tx, actor, parameters.state, after, pager.limit)
-        return Page[InboxItem](
-            items=[inbox_item(item, directory.roster(tx)) for item in items], next_cursor=pager.cursor(last)
-        )
-
-    return call.read(query)
+    return call.write_on(lambda tx, actor: sight.lock_by_task(tx, actor, task_id), act)

@@ -89,9 +89,14 @@ def refusal_view(refusal: RoutingRefusal) -> RefusalView:
     )
 
 
-def stored_document(tx: Tx, actor: Actor, document: Document, draft: Draft | None) -> DocumentView:
+def stored_document(
+    tx: Tx, actor: Actor, document: Document, draft: Draft | None, last: Run | None = None
+) -> DocumentView:
+    """`last` is the latest run, where the command at hand has changed it."""
     shown = draft or access.current_version(tx, document)
-    return document_view(tx, actor, document, shown.content if shown else None, draft, runs.latest(tx, document))
+    return document_view(
+        tx, actor, document, shown.content if shown else None, draft, last or runs.latest(tx, document)
+    )
 
 
 def document_view(

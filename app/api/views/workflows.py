@@ -5,11 +5,17 @@ from pydantic_core import from_json
 
 from app.api.call import shaped_like
 from app.api.views.actions import Unavailable, allowed, unavailable
-from app.authz.model import Basis
+from app.api.views.blocked import ObstacleView, Remedy, obstacle_views, remedies
+from app.api.views.common import Person, person
+from app.api.views.investigations import InvestigationView, investigation_views
+from app.authz.model import Basis, Sight
 from app.compiler.model import Snapshot, with_hash
+from app.db.tx import Tx
 from app.execution.model import Run, Step, StepState, Task, TaskState, WorkflowState, World
 from app.execution.rules import actions
-from app.intake.rules import against_editing
+from app.execution.rules.blocked import obstacles
+from app.execution.service import runs
+from app.intake.rules.rights import against_editing
 from app.kernel.actor import Actor
 from app.kernel.canonical import Json, labelled
 from app.kernel.model import Instant, Model
@@ -58,6 +64,8 @@ class TaskView(Model):
     basis: Annotated[Json, shaped_like(Basis)]
     due_at: Instant | None
     decided_at: Instant | None
+    decided_by: Person | None
+    """The holder, or their delegate."""
     cancellation_reason: str | None
     version: int
     etag: str
@@ -84,6 +92,12 @@ class WorkflowView(WorkflowSummary):
     completed_at: Instant | None
     steps: list[StepView]
     tasks: list[TaskView]
+    earlier_approvals: list[TaskView]
+    """From the run before this one, for reference. They do not count here."""
+    investigation: InvestigationView | None
+    blocked: bool
+    obstacles: list[ObstacleView]
+    remedies: list[Remedy]
     snapshot: Annotated[Json, shaped_like(HashedSnapshot)]
     snapshot_hash: str
 
@@ -121,8 +135,11 @@ def summary(run: Run, actor: Actor, world: World) -> WorkflowSummary:
     )
 
 
-def workflow_view(run: Run, actor: Actor, world: World) -> WorkflowView:
-    workflow, version_no = run.workflow, run.snapshot.document.version_no
+def workflow_view(tx: Tx, actor: Actor, run: Run, sight: Sight) -> WorkflowView:
+    workflow, version_no, world = run.workflow, run.snapshot.document.version_no, runs.world(tx)
+    prior_id = workflow.prior_instance_id if sight is Sight.FULL else None
+    prior = runs.load(tx, {prior_id: workflow.document_id})[prior_id] if prior_id else None
+    blocking = obstacles(run, world)
     assert run.sealed is not None
     return WorkflowView(
         **dict(summary(run, actor, world)),
@@ -134,6 +151,15 @@ def workflow_view(run: Run, actor: Actor, world: World) -> WorkflowView:
         completed_at=workflow.completed_at,
         steps=[_step(step) for step in run.steps.values()],
         tasks=[_task(run, task, world) for task in run.tasks.values()],
+        earlier_approvals=[
+            _task(prior, task, world) for task in prior.tasks.values() if task.state == TaskState.APPROVED
+        ]
+        if prior
+        else [],
+        investigation=investigation_views(tx, [(run, run.investigation)])[0] if run.investigation else None,
+        blocked=bool(blocking),
+        obstacles=obstacle_views(blocking),
+        remedies=remedies(run, blocking),
         # The stored bytes and not the model, so that a reader can check the hash whichever release wrote it.
         snapshot=with_hash(from_json(run.sealed), run.sealed),
         snapshot_hash=labelled(workflow.snapshot_sha256),
@@ -168,6 +194,14 @@ def _task(run: Run, task: Task, world: World) -> TaskView:
         basis=task.bases[0].to_json(),
         due_at=task.due_at,
         decided_at=task.decided_at,
+        decided_by=next(
+            (
+                person(world.roster, each.actor_membership_id)
+                for each in run.decisions
+                if each.task_snapshot_id == task.id
+            ),
+            None,
+        ),
         cancellation_reason=task.cancellation_reason,
         version=task.version,
         etag=str(task.tag),

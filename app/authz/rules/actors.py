@@ -1,9 +1,11 @@
 from datetime import datetime
 
+from app.authz.errors import HumansOnly, OwnDocument, missing_scope
+from app.authz.model import INTERESTED, Relation
 from app.directory.model.entries import Member
 from app.directory.model.roster import Roster
-from app.kernel.actor import Actor, Identity
-from app.kernel.refusal import NotFound
+from app.kernel.actor import Actor, Identity, Role, Scope, missing_role
+from app.kernel.refusal import NotFound, Refusal
 
 
 def actor_for(roster: Roster, identity: Identity, now: datetime) -> Actor:
@@ -24,3 +26,19 @@ def as_actor(member: Member, identity: Identity, now: datetime) -> Actor:
         roles=member.roles_at(now),
         clearances=frozenset(member.clearances),
     )
+
+
+def against_administering(actor: Actor, entity: str | None, relations: frozenset[Relation]) -> Refusal | None:
+    """Stepping in takes a human workflow-admin who is no party to the document. `relations` are the actor's own."""
+    if not actor.holds(Role.WORKFLOW_ADMIN, entity=entity):
+        return missing_role(Role.WORKFLOW_ADMIN)
+    if not actor.is_human:
+        return HumansOnly()
+    if relations & INTERESTED:
+        return OwnDocument("This document concerns you, so another administrator has to do this.")
+    return against_scope(actor, Scope.ADMIN)
+
+
+def against_scope(actor: Actor, scope: Scope) -> Refusal | None:
+    """For a route that serves several capacities, each with its own scope."""
+    return None if scope in actor.identity.scopes else missing_scope(scope)

@@ -5,7 +5,7 @@ from datetime import datetime
 from fractions import Fraction
 from uuid import UUID
 
-from app.authz.model import Authority, Bar, Basis, Case, Cover, Grounds, Parties, Separation
+from app.authz.model import Authority, Bar, Basis, Case, Cover, Delegation, Grounds, Lent, Parties, Separation
 from app.directory.model.entries import Member
 from app.directory.model.rates import NoRate
 from app.directory.model.roster import Roster
@@ -21,15 +21,36 @@ def eligibility(
     separation: Separation,
     parties: Parties,
     now: datetime,
+    delegation: Delegation | None = None,
 ) -> Grounds | Bar:
-    """Whether a member may decide, today, a task that was assigned for these reasons."""
+    """Whether a member may decide, today, a task that was assigned for these reasons: their own, or their delegator's."""
     if bar := unfit(roster, member, case, now) or separated(member.membership_id, separation, parties):
         return bar
 
+    lent = None
+    if delegation:
+        # A delegation lends what its delegator has today, and no more.
+        delegator = roster.by_id[delegation.delegator_membership_id]
+        theirs = eligibility(roster, delegator, case, bases, separation, parties, now)
+        if isinstance(theirs, Bar):
+            return Bar.HOLDER_BARRED
+        lent = Lent(
+            delegation_id=delegation.id,
+            delegator_membership_id=delegator.membership_id,
+            scope=delegation.scope,
+            covers=theirs.covers,
+        )
+        bases = [each.basis for each in theirs.covers]
+
     def check(basis: Basis) -> Cover | Bar:
-        if not related(roster, member, basis, case, now):
+        matches = related(roster, member, basis, case, now)
+        if not (matches or delegation or basis.reassigned):
             return Bar.RELATIONSHIP_ENDED
-        return cover(basis, case, lambda: authorities(roster, member, case, basis.cost_center_ref, now))
+        # A selector's limit is a trust in the people it finds. Anyone else needs authority of their own.
+        needs_grant = basis.maximum_amount is not None and not matches
+        return cover(
+            basis, case, lambda: authorities(roster, member, case, basis.cost_center_ref, now), needs_grant=needs_grant
+        )
 
     results = [(basis, check(basis)) for basis in bases]
     # Each essential reason must hold, and one of those that make the approval count towards the step's mode.
@@ -40,7 +61,9 @@ def eligibility(
         if bars and len(bars) == len(alternatives):
             return bars[0]
     covers = tuple(result for _, result in results if isinstance(result, Cover))
-    return Grounds(covers=covers, separation=separation, conversions=tuple(case.exchange.used.values()))
+    return Grounds(
+        covers=covers, separation=separation, conversions=tuple(case.exchange.used.values()), delegation=lent
+    )
 
 
 def unfit(roster: Roster, member: Member, case: Case, now: datetime) -> Bar | None:
@@ -69,7 +92,7 @@ def separated(member_id: UUID, separation: Separation, parties: Parties) -> Bar 
 def related(roster: Roster, member: Member, basis: Basis, case: Case, now: datetime) -> bool:
     """Whether the relationship that produced a task still holds."""
     match basis.selector:
-        case "MEMBERSHIP":
+        case "MEMBERSHIP" | "ADDED":
             return member.ref == basis.member_ref
         case "ROLE":
             return member.holds(basis.role_key or "", case.legal_entity_ref, now)
@@ -101,11 +124,13 @@ def authorities(roster: Roster, member: Member, case: Case, cost_center: str | N
     ]
 
 
-def cover(basis: Basis, case: Case, grants: Callable[[], Iterable[Authority]]) -> Cover | Bar:
+def cover(
+    basis: Basis, case: Case, grants: Callable[[], Iterable[Authority]], *, needs_grant: bool = False
+) -> Cover | Bar:
     """Check the selector's limit and, where it is asked for, the person's own authority."""
     if basis.maximum_amount and (bar := beyond(basis.maximum_amount, case)):
         return bar
-    if not basis.require_authority:
+    if not (basis.require_authority or needs_grant):
         return Cover(basis=basis)
     found = covering_grant(grants(), case)
     return found if isinstance(found, Bar) else Cover(basis=basis, grant=found)

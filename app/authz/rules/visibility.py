@@ -9,11 +9,14 @@ LIVE_STATES = ("SUBMITTED", "RESUBMITTED", "IN_REVIEW", "PAUSED")
 SEEING_RELATIONS = frozenset(Relation) - {Relation.EMPLOYEE, Relation.CODER}
 
 
-def sight(actor: Actor, document: Exposure, relations: frozenset[Relation]) -> Sight | None:
-    """`relations` are the actor's own parts in the document."""
+def sight(actor: Actor, document: Exposure, relations: frozenset[Relation], *, lent: bool = False) -> Sight | None:
+    """`relations` are the actor's own parts in the document. `lent` says that a delegation covers a task on it."""
+    if document.state == "DELETED":
+        return None
     is_employee = document.employee_membership_id == actor.membership_id
     involved = (
-        bool(relations & SEEING_RELATIONS)
+        lent
+        or bool(relations & SEEING_RELATIONS)
         or actor.holds(*OVERSEERS, entity=document.legal_entity_ref)
         or (document.state in LIVE_STATES and actor.holds(Role.OVERRIDE_OPERATOR, entity=document.legal_entity_ref))
     )

@@ -42,7 +42,7 @@ class TokenVerifier:
         _require_consistent(issuers, platform_issuer, static_keys)
         self._issuers = {issuer.issuer: issuer for issuer in issuers}
         self._platform_issuer = platform_issuer
-        self._clock = clock
+        self.clock = clock
         self._verified: OrderedDict[bytes, _Verified] = OrderedDict()
         self._keys: dict[str, KeyCache | StaticKeys] = {
             name: StaticKeys(read_key_set(document)) for name, document in static_keys.items()
@@ -55,6 +55,10 @@ class TokenVerifier:
     def trusts(self, issuer: str) -> bool:
         return issuer in self._issuers
 
+    def step_up_values(self, issuer: str) -> str:
+        """What a client should ask that issuer for, as a challenge's `acr_values`."""
+        return " ".join(self._issuers[issuer].step_up_acr)
+
     async def verify(self, token: str) -> Identity:
         """Raises MissingToken, InvalidToken or KeysUnavailable."""
         if not token:
@@ -64,7 +68,7 @@ class TokenVerifier:
         verified = self._verified.pop(digest, None)
         if verified is None or verified.signer not in self._keys[verified.identity.issuer].current():
             verified = await self._check(signed.take_apart(raw))
-        verified.validity.require(self._clock())
+        verified.validity.require(self.clock())
 
         self._verified[digest] = verified
         if len(self._verified) > MAX_REMEMBERED_TOKENS:

@@ -26,6 +26,7 @@ WHY = {
     Bar.OVER_LIMIT: "is limited to a lower amount",
     Bar.NO_AUTHORITY: "has no authority that covers the amount",
     Bar.NO_RATE: "has a limit in a currency without a rate",
+    Bar.HOLDER_BARRED: "stands in for someone who may not decide",
 }
 
 Found = list[tuple[UUID, Basis]]

@@ -194,6 +194,8 @@ class TenantSettings(Model):
     """Sets of roles of which nobody may hold two."""
     override_role_days: Annotated[StrictInt, Field(ge=1, le=366)] = 90
     """How long `override-operator` lasts when it is given without an end."""
+    second_operator_above: Limit | None = None
+    """An override of a larger amount waits for a second operator to confirm it."""
 
 
 Entry = Member | Calendar | LegalEntity | CostCenter | Grant

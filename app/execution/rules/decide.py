@@ -5,16 +5,17 @@ from typing import Literal
 from uuid import UUID
 
 from app.authz.model import Grounds
-from app.execution.model import Comment, Decision, Run, StepState, Task, TaskState, WorkflowState, World
+from app.execution.model import Decision, Run, StepState, Task, TaskState, WorkflowState, World
 from app.execution.rules import progress
-from app.execution.rules.standing import against_approving, standing
+from app.execution.rules.bulk import Batch, against_bulk
+from app.execution.rules.standing import against_approving, require, require_tag, standing
 from app.intake.model import DocumentState
 from app.kernel.actor import Actor
 from app.kernel.canonical import Json, labelled
 from app.kernel.clock import rfc3339
 from app.kernel.etag import Tag
 from app.kernel.ids import new_id
-from app.kernel.refusal import FieldError, Invalid, Refusal
+from app.kernel.refusal import FieldError, Invalid
 
 Disposition = Literal["RETURN", "FINAL"]
 SHORTEST_REASON = 3
@@ -30,6 +31,8 @@ class Verdict:
     delegation_id: UUID | None = None
     reason_code: str | None = None
     disposition: Disposition | None = None
+    # Set when the task is one of several that are decided together.
+    batch: Batch | None = None
 
 
 def approve(run: Run, actor: Actor, verdict: Verdict, world: World) -> Decision:
@@ -62,11 +65,11 @@ def reject(run: Run, actor: Actor, verdict: Verdict, world: World) -> Decision:
 
 
 def _require_standing(run: Run, task: Task, actor: Actor, verdict: Verdict, world: World) -> Grounds:
-    found = standing(run, task, actor, world, verdict.delegation_id)
-    if isinstance(found, Refusal):
-        raise found
-    verdict.tag.require(task.tag if verdict.tag.kind == "task" else run.workflow.tag)
-    return found
+    grounds = require(standing(run, task, actor, world, verdict.delegation_id))
+    if verdict.batch:
+        require(against_bulk(run, task, verdict.batch, world))
+    require_tag(run, task, verdict.tag)
+    return grounds
 
 
 def _require_comment(verdict: Verdict, shortest: int, message: str) -> None:
@@ -78,36 +81,51 @@ def _decide(
     run: Run, task: Task, actor: Actor, verdict: Verdict, grounds: Grounds, state: TaskState, world: World
 ) -> Decision:
     approved = state is TaskState.APPROVED
-    comment_id = None
-    if verdict.comment and verdict.comment.strip():
-        comment_id = new_id()
-        kind = "APPROVAL" if approved else "REJECTION"
-        run.new_comments.append(Comment(comment_id, task.id, actor.membership_id, kind, verdict.comment))
+    text, lent = verdict.comment or "", grounds.delegation
+    comment_id = run.comment(actor, "APPROVAL" if approved else "REJECTION", text, task) if text.strip() else None
     decision = Decision(
         id=new_id(),
         task_snapshot_id=task.id,
         actor_membership_id=actor.membership_id,
         decision_type="APPROVE" if approved else "REJECT",
         decided_at=world.now,
+        acting_for_membership_id=lent.delegator_membership_id if lent else None,
         reason_code=verdict.reason_code,
         disposition=verdict.disposition,
         comment_id=comment_id,
     )
-    run.decisions.append(decision)
-    run.new_decisions.append((decision, evidence(run, actor) | grounds.to_json()))
+    run.record(decision, evidence(run, actor) | grounds.to_json() | {"inBulk": verdict.batch is not None})
     run.change_task(task, state=state, decided_at=world.now)
     run.note(
         f"TASK_{state}",
         task,
-        decisionId=str(decision.id),
+        decisionId=decision.id,
         required=task.required,
-        actingUnderDelegation=False,
+        actingUnderDelegation=lent is not None,
+        delegationId=lent.delegation_id if lent else None,
+        actingFor=progress.name_of(task, world) if lent else None,
         reasonCode=verdict.reason_code,
-        commentId=comment_id and str(comment_id),
+        commentId=comment_id,
     )
     told = {"id": str(task.id), "stepKey": run.step_of(task).step_key, "state": state, "decisionId": str(decision.id)}
     run.announce("task-decided", task=told)
     return decision
+
+
+def record_act(
+    run: Run,
+    actor: Actor,
+    kind: str,
+    comment_id: UUID | None,
+    world: World,
+    reason_code: str | None = None,
+    **grounds: object,
+) -> Decision:
+    """A decision about the run as a whole, such as pausing, cancelling or overriding it."""
+    decision = Decision(
+        new_id(), None, actor.membership_id, kind, world.now, reason_code=reason_code, comment_id=comment_id
+    )
+    return run.record(decision, evidence(run, actor) | grounds)
 
 
 def evidence(run: Run, actor: Actor) -> Json:

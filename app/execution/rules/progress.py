@@ -1,14 +1,16 @@
 """How a run moves: from step to step, and to its end."""
 
-from app.authz.model import Grounds
 from app.compiler.rules import deadlines
-from app.execution.model import Run, Step, StepState, Task, TaskState, WorkflowState, World
-from app.execution.rules.standing import grounds_for
+from app.execution.model import Acknowledgement, Run, Step, StepState, Task, TaskState, WorkflowState, World
+from app.execution.rules.standing import bar_on_holder
 from app.intake.model import DocumentState
 from app.kernel.clock import rfc3339
+from app.kernel.ids import new_id
 
 
 def is_complete(run: Run, step: Step) -> bool:
+    if step.state == StepState.TIMED_OUT:
+        return True
     tasks = [task for task in run.tasks_of(step) if task.state != TaskState.SUPERSEDED]
     approvals = sum(task.is_satisfied for task in tasks if task.counts_for_mode)
     return approvals >= step.approvals_needed and all(task.is_satisfied for task in tasks if task.essential)
@@ -18,11 +20,12 @@ def advance(run: Run, world: World) -> None:
     """Go on as far as the decisions so far allow."""
     step = run.active_step
     while step is None or is_complete(run, step):
-        if step:
+        if step and step.state == StepState.ACTIVE:
             _complete(run, step, world)
         following = run.step_at(step.position + 1 if step else 1)
         if following is None:
-            approve(run, "STANDARD" if step else "AUTOMATIC", world)
+            by_people = step and all(each.state != StepState.TIMED_OUT for each in run.steps.values())
+            approve(run, "STANDARD" if by_people else "AUTOMATIC", world)
             return
         step = _activate(run, following, world)
     _release_unneeded(run, step, world)
@@ -45,10 +48,17 @@ def approve(run: Run, mode: str, world: World) -> None:
     if attributes and not run.document.clearance:
         outcome["attributes"] = attributes
     run.announce("approved", outcome=outcome)
+    if run.snapshot.employee_acknowledgement and (employee := run.document.employee_membership_id):
+        asked = run.keep(Acknowledgement(new_id(), employee, world.now))
+        run.note("ACKNOWLEDGEMENT_REQUESTED", assignee=world.roster.by_id[employee].display_name)
+        run.announce("acknowledgement-requested", acknowledgement={"id": str(asked.id)})
 
 
 def end(run: Run, state: WorkflowState, document_state: DocumentState, world: World) -> None:
-    """Close the run, and with it every task and step that is still open."""
+    """Close the run, and with it every task, step and investigation that is still open."""
+    if run.investigation:
+        closed = run.keep(run.investigation, state="CANCELLED")
+        run.note("INVESTIGATION_CANCELLED", investigationId=closed.id, reason=f"WORKFLOW_{state}")
     for task in list(run.tasks.values()):
         if task.is_open:
             cancel_task(run, task, f"WORKFLOW_{state}", world)
@@ -69,7 +79,7 @@ def name_of(task: Task, world: World) -> str:
 
 
 def _activate(run: Run, step: Step, world: World) -> Step:
-    plan, entity = run.plan_of(step), run.document.legal_entity_ref
+    plan, entity = run.plan_of(step), run.entity
     is_working = world.roster.working_days(entity).__contains__
     due = deadlines.due(plan.deadline, plan.deadline_date, world.now, run.snapshot.inputs.time_zone, is_working)
     step = run.change_step(
@@ -107,7 +117,8 @@ def _repeats(run: Run, step: Step, task: Task, world: World) -> bool:
         earlier.assigned_membership_id == holder and earlier.is_satisfied and earlier.id not in by_others
         for earlier in run.tasks_of(previous)
     )
-    return approved and isinstance(grounds_for(run, task, world.roster.by_id[holder], world), Grounds)
+    # Someone who was added was asked for this very step.
+    return approved and not task.added and bar_on_holder(run, task, world) is None
 
 
 def _complete(run: Run, step: Step, world: World) -> None:

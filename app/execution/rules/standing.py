@@ -1,17 +1,23 @@
 """Whether a member may decide a task now. Commands, the inbox and `allowedActions` all ask here."""
 
 from dataclasses import replace
+from typing import TypeVar
 from uuid import UUID
 
 from app.authz.errors import HumansOnly, refusal_for
-from app.authz.model import Bar, Grounds, Parties
+from app.authz.model import Bar, Delegation, Grounds, Parties
+from app.authz.rules.actors import against_administering
+from app.authz.rules.delegations import covers
 from app.authz.rules.eligibility import eligibility
 from app.compiler.errors import unmet
 from app.directory.model.entries import Member
 from app.execution import errors
 from app.execution.model import Run, Step, Task, TaskState, WorkflowState, World
 from app.kernel.actor import Actor, Role, missing_role
+from app.kernel.etag import Tag
 from app.kernel.refusal import Refusal
+
+T = TypeVar("T")
 
 _NOT_ACTIONABLE = {
     TaskState.PENDING: "This task's step has not started yet. It appears in your inbox when it does.",
@@ -20,10 +26,45 @@ _NOT_ACTIONABLE = {
 }
 
 
-def grounds_for(run: Run, task: Task, member: Member, world: World) -> Grounds | Bar:
+def grounds_for(
+    run: Run, task: Task, member: Member, world: World, delegation: Delegation | None = None
+) -> Grounds | Bar:
     step = run.step_of(task)
-    separation = run.plan_of(step).separation
-    return eligibility(world.roster, member, run.case(world), task.bases, separation, parties(run, step), world.now)
+    separation, case = run.plan_of(step).separation, run.case(world)
+    return eligibility(world.roster, member, case, task.bases, separation, parties(run, step), world.now, delegation)
+
+
+def bar_on_holder(run: Run, task: Task, world: World) -> Bar | None:
+    found = grounds_for(run, task, world.roster.by_id[task.assigned_membership_id], world)
+    return found if isinstance(found, Bar) else None
+
+
+def delegation_for(run: Run, task: Task, member_id: UUID, world: World) -> Delegation | None:
+    """The delegation under which a member stands in for the task's holder. Two of one delegator never overlap."""
+    for delegation in world.delegations.held_by(member_id, world.now):
+        if delegation.delegator_membership_id == task.assigned_membership_id and covers(
+            delegation, run.case(world), task.bases
+        ):
+            return delegation
+    return None
+
+
+def tasks_for(run: Run, member_id: UUID, world: World) -> list[Task]:
+    """A member's open tasks: their own, then those they stand in for."""
+    open_tasks = [task for task in run.tasks.values() if task.is_open]
+    own = [task for task in open_tasks if task.assigned_membership_id == member_id]
+    return own + [task for task in open_tasks if delegation_for(run, task, member_id, world)]
+
+
+def is_lent(run: Run, member_id: UUID, world: World) -> bool:
+    """A delegation lends sight of the cases that are under way during it, not of all the delegator has ever seen."""
+    ended = run.workflow.completed_at
+    return run.sealed is not None and any(
+        task.state != TaskState.SUPERSEDED
+        and (delegation := delegation_for(run, task, member_id, world))
+        and (ended is None or ended >= delegation.valid_from)
+        for task in run.tasks.values()
+    )
 
 
 def parties(run: Run, step: Step) -> Parties:
@@ -41,23 +82,51 @@ def parties(run: Run, step: Step) -> Parties:
 
 def standing(run: Run, task: Task, actor: Actor, world: World, delegation_id: UUID | None = None) -> Grounds | Refusal:
     """The grounds for a decision by the actor, or the first refusal that applies: who, then state, then limits."""
-    if not actor.holds(Role.REVIEWER, entity=run.snapshot.document.routing_facts["legalEntityRef"]):
+    if refusal := against_handling(run, task, actor, world):
+        return refusal
+    own = task.assigned_membership_id == actor.membership_id
+    delegation = None if own else delegation_for(run, task, actor.membership_id, world)
+    if delegation_id and (delegation is None or delegation.id != delegation_id):
+        return errors.NoSuchDelegation()
+    if task.state != TaskState.ACTIONABLE:
+        return not_actionable(run, task)
+    if run.workflow.state == WorkflowState.PAUSED:
+        return errors.WorkflowPaused()
+    found = grounds_for(run, task, world.roster.by_id[actor.membership_id], world, delegation)
+    return refusal_for(found) if isinstance(found, Bar) else found
+
+
+def against_handling(run: Run, task: Task, actor: Actor, world: World) -> Refusal | None:
+    """Whether the task is the actor's to handle at all, as its holder or the holder's delegate."""
+    if not actor.holds(Role.REVIEWER, entity=run.entity):
         return missing_role(Role.REVIEWER)
     if not actor.is_human:
         return HumansOnly()
-    if task.assigned_membership_id != actor.membership_id:
+    if task.assigned_membership_id != actor.membership_id and not delegation_for(run, task, actor.membership_id, world):
         return errors.NotYourTask()
-    if delegation_id:
-        return errors.NoSuchDelegation()
-    if task.state != TaskState.ACTIONABLE:
-        detail = _NOT_ACTIONABLE.get(
-            TaskState(task.state), "This task has ended without you, so there is nothing to decide."
-        )
-        return errors.TaskNotActionable(detail, taskState=task.state, workflowState=run.workflow.state)
-    if run.workflow.state == WorkflowState.PAUSED:
-        return errors.WorkflowPaused()
-    found = grounds_for(run, task, world.roster.by_id[actor.membership_id], world)
-    return refusal_for(found) if isinstance(found, Bar) else found
+    return None
+
+
+def against_stepping_in(run: Run, actor: Actor) -> Refusal | None:
+    return against_administering(actor, run.entity, run.document.relations(actor.membership_id))
+
+
+def not_actionable(run: Run, task: Task) -> Refusal:
+    detail = _NOT_ACTIONABLE.get(
+        TaskState(task.state), "This task has ended without you, so there is nothing to decide."
+    )
+    return errors.TaskNotActionable(detail, taskState=task.state, workflowState=run.workflow.state)
+
+
+def require(found: T | Refusal) -> T:
+    if isinstance(found, Refusal):
+        raise found
+    return found
+
+
+def require_tag(run: Run, task: Task, tag: Tag) -> None:
+    """The workflow's tag is strict. The task's moves only with what its holder must see again."""
+    tag.require(task.tag if tag.kind == "task" else run.workflow.tag)
 
 
 def against_approving(run: Run, task: Task) -> Refusal | None:

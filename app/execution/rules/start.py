@@ -5,17 +5,18 @@ from uuid import UUID
 from app.authz.model import Relation
 from app.compiler.model import Snapshot
 from app.execution.model import Run, Step, Stored, Task, Workflow, World
-from app.execution.rules import progress
+from app.execution.rules import handover, progress
 from app.intake.model import Document, DocumentState
-from app.intake.rules import joined
+from app.intake.rules.rights import joined
 from app.kernel.canonical import labelled, sha256
 from app.kernel.ids import derived_id
 
 
 def start(
-    before: Document, document: Document, snapshot: Snapshot, prior: Workflow | None, submitter: UUID, world: World
+    before: Document, document: Document, snapshot: Snapshot, prior_run: Run | None, submitter: UUID, world: World
 ) -> Run:
     sealed, selection = snapshot.sealed(), snapshot.selection
+    prior = prior_run.workflow if prior_run else None
     workflow = Workflow(
         id=snapshot.workflow_instance_id,
         document_id=document.id,
@@ -61,5 +62,7 @@ def start(
     for omitted in snapshot.omitted_steps:
         run.note("STEP_OMITTED", stepKey=omitted.key, reason=omitted.omitted_because)
     run.announce("submitted", **({"priorWorkflowId": prior_id} if prior else {}))
+    if prior_run:
+        handover.carry_added_approvers(prior_run, run, world)
     progress.advance(run, world)
     return run

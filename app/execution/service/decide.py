@@ -9,12 +9,8 @@ from app.kernel.actor import Actor
 
 
 def approve(tx: Tx, actor: Actor, run: Run, verdict: Verdict) -> Decision:
-    decision = rules.approve(run, actor, verdict, runs.world(tx))
-    runs.save(tx, actor, run)
-    return decision
+    return runs.apply(tx, actor, run, lambda world: rules.approve(run, actor, verdict, world))
 
 
 def reject(tx: Tx, actor: Actor, run: Run, verdict: Verdict) -> Decision:
-    decision = rules.reject(run, actor, verdict, runs.world(tx))
-    runs.save(tx, actor, run)
-    return decision
+    return runs.apply(tx, actor, run, lambda world: rules.reject(run, actor, verdict, world))

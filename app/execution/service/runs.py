@@ -1,43 +1,40 @@
-"""Loading a run for someone, and saving what a rule has done to it."""
+"""Loading a run, and saving what a rule has done to it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 from uuid import UUID
 
 from app.audit import service as audit
 from app.audit.model import Fact
-from app.authz.model import Sight
-from app.db.tx import Row, Tx
+from app.authz import service as delegations
+from app.db import jobs
+from app.db.tx import Tx
 from app.directory.service import current as directory
-from app.execution import store
-from app.execution.model import Run, World
-from app.intake.model import Document, Seen
+from app.execution.model import Run, StepState, WorkflowState, World
+from app.execution.rules import timers
+from app.execution.store import runs as store
+from app.intake.model import Document
 from app.intake.service import access, sealing
 from app.kernel.actor import Actor
 from app.kernel.canonical import labelled
-from app.kernel.refusal import NotFound
 from app.outbox.model import Aggregate, DocumentRef
 from app.outbox.service import publish as outbox
 
+T = TypeVar("T")
+
+STEP_TIMER = "step-timer"
+
 
 def world(tx: Tx) -> World:
-    return World(directory.roster(tx), lambda day: directory.rates_on(tx, day), tx.now)
+    return World(directory.roster(tx), lambda day: directory.rates_on(tx, day), tx.now, delegations.standing(tx))
 
 
-def lock_by_task(tx: Tx, actor: Actor, task_id: UUID) -> Run:
-    run = _lock(tx, store.locate_task(tx, task_id))
-    _require_visible(tx, actor, run)
-    audit.aim_at(tx, "TASK", task_id, run.document.id)
-    return run
-
-
-def read(tx: Tx, actor: Actor, workflow_id: UUID, what: str) -> tuple[Run, Sight]:
-    place = store.locate(tx, workflow_id)
-    if place is None:
-        raise NotFound
-    run = load(tx, {workflow_id: place.document_id})[workflow_id]
-    seen = _require_visible(tx, actor, run)
-    access.note_read(tx, run.document, what)
-    return run, seen.sight
+def lock(tx: Tx, workflow_id: UUID, document_id: UUID) -> Run:
+    """Take the document's lock and load the run in one round trip. Whoever acts for a member goes through `sight`."""
+    locked = access.ask_locked(tx, document_id)
+    documents = locked.map(lambda document: {document.id: document} if document else {})
+    return store.ask_runs(tx, [workflow_id], documents).get()[workflow_id]
 
 
 def load(tx: Tx, documents_by_workflow: dict[UUID, UUID]) -> dict[UUID, Run]:
@@ -51,10 +48,17 @@ def latest(tx: Tx, document: Document) -> Run | None:
     return load(tx, {workflow.id: document.id})[workflow.id] if workflow else None
 
 
-def save(tx: Tx, actor: Actor | None, run: Run) -> None:
-    """Stage the run's rows, its audit entries and its events. The tag rises by one for the whole command."""
+def apply(tx: Tx, actor: Actor, run: Run, rule: Callable[[World], T], *, moves_tag: bool = True) -> T:
+    """Decide in pure Python, then stage what the rule did."""
+    result = rule(world(tx))
+    save(tx, actor, run, moves_tag=moves_tag)
+    return result
+
+
+def save(tx: Tx, actor: Actor | None, run: Run, *, moves_tag: bool = True) -> None:
+    """Stage the run's rows, timers, audit entries and events. The tag rises by one for the whole command."""
     document, stored = run.document, run.stored.workflow
-    if stored:
+    if stored and moves_tag:
         run.change_workflow(version=stored.version + 1)
     workflow = run.workflow
     about = DocumentRef(
@@ -69,6 +73,7 @@ def save(tx: Tx, actor: Actor | None, run: Run) -> None:
         last_event_sequence=outbox.publish(tx, about, aggregate, workflow.last_event_sequence, run.events)
     )
     digests = store.save(tx, run)
+    _schedule(tx, run)
     run.document = sealing.save(tx, run.stored.document, document)
     audit.record(tx, audit.of_document(document.id), actor, (_with_digests(fact, digests) for fact in run.facts))
 
@@ -80,18 +85,20 @@ def _with_digests(fact: Fact, digests: dict[str, bytes]) -> Fact:
     return replace(fact, facts=fact.facts | found) if found else fact
 
 
-def _lock(tx: Tx, place: Row | None) -> Run:
-    if place is None:
-        raise NotFound
-    locked = access.ask_locked(tx, place.document_id)
-    documents = locked.map(lambda document: {document.id: document} if document else {})
-    run: Run = store.ask_runs(tx, [place.id], documents).get()[place.id]
-    return run
-
-
-def _require_visible(tx: Tx, actor: Actor, run: Run) -> Seen:
-    seen = access.require_visible(tx, actor, run.document)
-    # An earlier version of a payslip may have been someone else's.
-    if seen.sight is Sight.OWN_RECORD and run.workflow.document_version_id != run.document.current_version_id:
-        raise NotFound
-    return seen
+def _schedule(tx: Tx, run: Run) -> None:
+    """Keep one job for the step whose clocks are running, and none for any other."""
+    stored = run.stored.workflow
+    was_running = stored is not None and stored.state == WorkflowState.IN_REVIEW
+    for step in run.steps.values():
+        old = run.stored.steps.get(step.id)
+        before, after = was_running and old is not None and old.state == StepState.ACTIVE, timers.is_running(run, step)
+        if before != after and (due := timers.pending(run, step, world(tx))):
+            if after:
+                payload = {
+                    "documentId": str(run.document.id),
+                    "workflowId": str(run.workflow.id),
+                    "stepId": str(step.id),
+                }
+                jobs.enqueue(tx, STEP_TIMER, payload, due_at=due[0].at, dedupe_key=str(step.id))
+            else:
+                jobs.cancel(tx, STEP_TIMER, str(step.id))

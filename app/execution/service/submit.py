@@ -11,14 +11,13 @@ from app.compiler.errors import CannotRoute
 from app.compiler.model import Snapshot, Submission
 from app.compiler.rules.plan import compile_plan
 from app.db.tx import Tx
-from app.execution import store
 from app.execution.errors import NotUnroutable
 from app.execution.model import Run
 from app.execution.rules.start import start
 from app.execution.service import runs
 from app.intake import errors as intake_errors
-from app.intake import rules as documents
 from app.intake.model import Document, Draft
+from app.intake.rules import rights as documents
 from app.intake.service import access, sealing
 from app.intake.service.sealing import Sealing
 from app.kernel.actor import Actor, Role
@@ -56,7 +55,7 @@ def retry(tx: Tx, actor: Actor, document: Document, tag: Tag) -> Run | CannotRou
 
 def route(tx: Tx, actor: Actor, document: Document, draft: Draft, submitter_id: UUID) -> Run | CannotRoute:
     """The caller has checked that this may be done."""
-    prior = store.latest_of(tx, document.id) if document.current_version_no else None
+    prior = runs.latest(tx, document)
     ready = sealing.prepare(tx, document, draft, submitter_id)
     try:
         snapshot = plan(tx, ready, submitter_id)

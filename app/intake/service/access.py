@@ -9,6 +9,7 @@ from app.authz.rules import visibility
 from app.db.tx import Later, Tx
 from app.intake import store
 from app.intake.model import Document, Draft, Seen, Version
+from app.intake.rules.search import Summary
 from app.kernel.actor import Actor
 from app.kernel.refusal import NotFound
 from app.outbox.service import publish as outbox
@@ -27,12 +28,13 @@ def ask_documents(tx: Tx, ids: list[UUID]) -> Later[dict[UUID, Document]]:
     return store.ask_documents(tx, ids, lock=False)
 
 
-def sight(actor: Actor, document: Document) -> Sight | None:
-    return visibility.sight(actor, document.exposure, document.relations(actor.membership_id))
+def sight(actor: Actor, document: Document, *, lent: bool = False) -> Sight | None:
+    """Whether a delegation lends sight depends on the document's tasks, so `execution.service.sight` works that out."""
+    return visibility.sight(actor, document.exposure, document.relations(actor.membership_id), lent=lent)
 
 
-def require_visible(tx: Tx, actor: Actor, document: Document | None) -> Seen:
-    if document is None or (found := sight(actor, document)) is None:
+def require_visible(tx: Tx, actor: Actor, document: Document | None, *, lent: bool = False) -> Seen:
+    if document is None or (found := sight(actor, document, lent=lent)) is None:
         raise NotFound
     audit.aim_at(tx, "DOCUMENT", document.id, document.id)
     return Seen(document, found)
@@ -40,12 +42,6 @@ def require_visible(tx: Tx, actor: Actor, document: Document | None) -> Seen:
 
 def lock(tx: Tx, actor: Actor, document_id: UUID) -> Document:
     return require_visible(tx, actor, ask_locked(tx, document_id).get()).document
-
-
-def read(tx: Tx, actor: Actor, document_id: UUID, what: str = "DOCUMENT") -> Seen:
-    seen = require_visible(tx, actor, ask_documents(tx, [document_id]).get().get(document_id))
-    note_read(tx, seen.document, what)
-    return seen
 
 
 def note_read(tx: Tx, document: Document, what: str) -> None:
@@ -60,6 +56,10 @@ def draft_of(tx: Tx, document_id: UUID) -> Draft | None:
 
 def drafts_of(tx: Tx, ids: list[UUID]) -> dict[UUID, Draft]:
     return store.ask_drafts(tx, ids).get()
+
+
+def ask_summaries(tx: Tx, ids: list[UUID]) -> Later[dict[UUID, Summary]]:
+    return store.ask_summaries(tx, ids)
 
 
 def current_version(tx: Tx, document: Document) -> Version | None:

@@ -9,8 +9,10 @@ from app.authz.model import Relation
 from app.db.tx import Tx
 from app.directory.model.roster import Roster
 from app.directory.service import current as directory
-from app.intake import errors, rules, store
+from app.intake import errors, store
 from app.intake.model import Document, Draft, NewDocument
+from app.intake.rules import rights
+from app.intake.rules.differences import differences
 from app.intake.service import access
 from app.kernel.actor import Actor, Role
 from app.kernel.canonical import Json, canonical, sha256
@@ -32,17 +34,13 @@ class Received:
     created: bool
 
 
-def require_submitter(actor: Actor) -> None:
-    actor.require_anywhere(*rules.SUBMITTERS)
-
-
 def create(tx: Tx, actor: Actor, new: NewDocument) -> Received:
-    require_submitter(actor)
+    actor.require_anywhere(*rights.SUBMITTERS)
     kind = type_named(policies.policy(tx), new.document_type)
-    if refusal := rules.against_clearance(actor, kind.definition.clearance):
+    if refusal := rights.against_clearance(actor, kind.definition.clearance):
         raise refusal
     if isinstance(entity := new.content.get("legalEntityRef"), str):
-        actor.require(*([Role.INTEGRATION] if new.on_behalf_of_ref else rules.SUBMITTERS), entity=entity)
+        actor.require(*([Role.INTEGRATION] if new.on_behalf_of_ref else rights.SUBMITTERS), entity=entity)
     tx.lock(f"external:{new.external_system}\n{new.external_ref}")
     if existing := store.id_by_external_ref(tx, new.external_system, new.external_ref):
         return _received_again(tx, actor, new, existing)
@@ -74,7 +72,7 @@ def create(tx: Tx, actor: Actor, new: NewDocument) -> Received:
         participants={},
     )
     authors = (actor.membership_id, document.on_behalf_of_membership_id)
-    document = rules.joined(
+    document = rights.joined(
         document,
         [
             (document.owner_membership_id, Relation.OWNER),
@@ -86,6 +84,7 @@ def create(tx: Tx, actor: Actor, new: NewDocument) -> Received:
     draft = Draft(new_id(), content)
     store.save(tx, None, document)
     store.save_draft(tx, document.id, draft)
+    store.save_listing(tx, document, content, new=True)
     store.save_origin(tx, document.id, {"fingerprint": _fingerprint(new.content)})
     audit.prepare(tx, audit.of_document(document.id), new=True)
     outbox.prepare(tx, document.id, new=True)
@@ -118,37 +117,37 @@ def _received_again(tx: Tx, actor: Actor, new: NewDocument, document_id: UUID) -
 
 def edit(tx: Tx, actor: Actor, document: Document, tag: Tag, raw: Json) -> Received:
     """Replace the draft, or after a rejection or withdrawal open the next version."""
-    if refusal := rules.against_editing(actor, document):
+    if refusal := rights.against_editing(actor, document):
         raise refusal
     tag.require(document.tag)
+    old_draft = access.draft_of(tx, document.id)
+    previous = old_draft or access.current_version(tx, document)
+    before = previous.content if previous else None
+    revised, content = revise(tx, actor, document, before, raw)
+    if content.legal_entity_ref != document.legal_entity_ref:
+        actor.require(*rights.SUBMITTERS, Role.WORKFLOW_ADMIN, entity=content.legal_entity_ref)
+    edited = replace(revised, updated_at=tx.now, version=document.version + 1)
+    draft = Draft(old_draft.version_id if old_draft else new_id(), content)
+    store.save(tx, document, edited)
+    store.save_draft(tx, document.id, draft)
+    store.save_listing(tx, edited, content)
+    changes = [change.model_dump(mode="json") for change in differences(before, content)] if before else []
+    _record(tx, actor, edited, "DRAFT_SAVED", {"versionNo": document.current_version_no + 1, "changes": changes})
+    return Received(edited, draft, created=False)
+
+
+def revise(tx: Tx, actor: Actor, document: Document, before: Content | None, raw: Json) -> tuple[Document, Content]:
+    """Read new content, and give the document as it would be with it. Whoever changes the coding becomes a coder."""
     roster = directory.roster(tx)
     content = read_content(raw, policies.policy(tx).types[document.document_type], roster)
     if document.case_number and content.legal_entity_ref != document.legal_entity_ref:
         message = "The document has its case number in this legal entity. Create a new document for another."
         raise Invalid(errors=[FieldError("/content/legalEntityRef", "immutable", message)])
-    if content.legal_entity_ref != document.legal_entity_ref:
-        actor.require(*rules.SUBMITTERS, Role.WORKFLOW_ADMIN, entity=content.legal_entity_ref)
-    old_draft = access.draft_of(tx, document.id)
-    previous = old_draft or access.current_version(tx, document)
-    before = previous.content if previous else None
-    edited = replace(
-        document,
-        legal_entity_ref=content.legal_entity_ref,
-        employee_membership_id=employee_of(content, roster),
-        updated_at=tx.now,
-        version=document.version + 1,
+    revised = replace(
+        document, legal_entity_ref=content.legal_entity_ref, employee_membership_id=employee_of(content, roster)
     )
-    if content.coding() != (before.coding() if before else False):
-        edited = rules.joined(edited, [(actor.membership_id, Relation.CODER)])
-    draft = Draft(old_draft.version_id if old_draft else new_id(), content)
-    store.save(tx, document, edited)
-    store.save_draft(tx, document.id, draft)
-    old, new = before.to_json() if before else {}, content.to_json()
-    changed = [name for name in new | old if old.get(name) != new.get(name)]
-    facts = {"versionNo": document.current_version_no + 1, "fields": changed}
-    facts |= {"before": {name: old.get(name) for name in changed}, "after": {name: new.get(name) for name in changed}}
-    _record(tx, actor, edited, "DRAFT_SAVED", facts)
-    return Received(edited, draft, created=False)
+    recoded = content.coding() != (before.coding() if before else False)
+    return rights.joined(revised, [(actor.membership_id, Relation.CODER)] * recoded), content
 
 
 def employee_of(content: Content, roster: Roster) -> UUID | None:

@@ -10,8 +10,9 @@ from app.authz.model import Relation
 from app.db import contents
 from app.db.tx import Tx
 from app.directory.service import current as directory
-from app.intake import rules, store
+from app.intake import store
 from app.intake.model import Document, Draft, RoutingRefusal, Version
+from app.intake.rules import rights
 from app.intake.service.drafts import employee_of
 from app.kernel.actor import Actor
 from app.kernel.canonical import labelled, sha256
@@ -47,7 +48,7 @@ def prepare(tx: Tx, document: Document, draft: Draft, submitter_id: UUID) -> Sea
     after = replace(
         document, current_version_no=version_no, current_version_id=version.id, employee_membership_id=employee
     )
-    after = rules.joined(after, [(submitter_id, Relation.SUBMITTER), (employee, Relation.EMPLOYEE)])
+    after = rights.joined(after, [(submitter_id, Relation.SUBMITTER), (employee, Relation.EMPLOYEE)])
     return Sealing(document, after, kind, content, version)
 
 
@@ -58,6 +59,10 @@ def seal(tx: Tx, actor: Actor | None, sealing: Sealing) -> Document:
         year = tx.now.astimezone(ZoneInfo(roster.entities[document.legal_entity_ref].time_zone)).year
         number = store.next_case_number(tx, document.legal_entity_ref, year)
         document = replace(document, case_number=f"{year}-{number:06}")
+    if document.case_number != sealing.before.case_number or version.version_no > 1:
+        store.save_listing(tx, document, sealing.content)
+    if actor:
+        version = replace(version, sealed_by_membership_id=actor.membership_id)
     store.add_version(tx, sealing.before, version)
     store.drop_draft(tx, document.id)
     facts = {

@@ -1,3 +1,5 @@
+"""Workflows with their steps, tasks, decisions and comments."""
+
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import fields
@@ -11,7 +13,8 @@ from app.authz.model import Basis
 from app.db import contents
 from app.db.sql import Sql, mine, param
 from app.db.tx import Later, Row, Tx, Values
-from app.execution.model import Decision, Run, Step, StepState, Stored, Task, Workflow
+from app.execution.model import Decision, Run, Step, StepState, Stored, Task, Workflow, WorkflowState
+from app.execution.store import asides
 from app.execution.tables import workflow_comments as comments
 from app.execution.tables import workflow_decisions as decisions
 from app.execution.tables import workflow_instances as workflows
@@ -90,6 +93,9 @@ def ask_runs(tx: Tx, ids: list[UUID], documents: Later[dict[UUID, Document]]) ->
             runs[row.id] = Run(
                 stored, stored.document, workflow, sealed, dict(stored.steps), dict(stored.tasks), decided
             )
+        if paused := [run.workflow.id for run in runs.values() if run.workflow.state == WorkflowState.PAUSED]:
+            for workflow_id, investigation in asides.under_way(tx, paused).items():
+                runs[workflow_id].investigation = investigation
         return runs
 
     return Later(assemble)
@@ -125,7 +131,9 @@ def save(tx: Tx, run: Run) -> dict[str, bytes]:
     tx.insert(steps, *(own | _values(step) for step in run.steps.values() if step.id not in stored.steps))
     _update(tx, tasks, ((stored.tasks[task.id], task) for task in run.tasks.values() if task.id in stored.tasks))
     tx.insert(tasks, *(own | _new_task(task) for task in run.tasks.values() if task.id not in stored.tasks))
-    return _save_record(tx, run, own)
+    digests = _save_record(tx, run, own)
+    asides.save(tx, workflow.id, run.changed_asides.values())
+    return digests
 
 
 def _new_task(task: Task) -> dict[str, Any]:

@@ -9,9 +9,10 @@ from app.authz.model import Relation
 from app.intake import errors
 from app.intake.model import Document, DocumentState
 from app.kernel.actor import Actor, Role, missing_role
-from app.kernel.refusal import Refusal
+from app.kernel.refusal import NotFound, Refusal
 
 SUBMITTERS = (Role.SUBMITTER, Role.INTEGRATION)
+_SETTLED = ("PAID", "PAYROLL_FINALIZED", "ARCHIVED")
 
 
 def keeps(actor: Actor, document: Document) -> bool:
@@ -35,7 +36,39 @@ def against_submitting(actor: Actor, document: Document, *, has_draft: bool) -> 
         return missing_role(*SUBMITTERS)
     if document.finally_rejected:
         return errors.FinallyRejected()
+    if document.state == DocumentState.CANCELLED:
+        return errors.WrongState("The document is cancelled. Amend it to submit it again.")
     return against_clearance(actor, document.clearance) if has_draft else errors.AlreadySubmitted()
+
+
+def against_deleting(actor: Actor, document: Document) -> Refusal | None:
+    if document.state == DocumentState.DELETED:
+        return NotFound()
+    if not keeps(actor, document):
+        return errors.NotYourDocument()
+    if document.current_version_no:
+        return errors.WrongState("Only a draft that was never submitted can be deleted. Cancel the document instead.")
+    return against_clearance(actor, document.clearance)
+
+
+def against_cancelling(actor: Actor, document: Document) -> Refusal | None:
+    if not keeps(actor, document):
+        return errors.NotYourDocument()
+    if document.finally_rejected:
+        return errors.FinallyRejected()
+    if document.state in (DocumentState.APPROVED, DocumentState.CANCELLED):
+        return errors.WrongState(f"The document is {document.state.lower()}. Amend it to change anything.")
+    return against_clearance(actor, document.clearance)
+
+
+def against_amending(actor: Actor, document: Document) -> Refusal | None:
+    if not keeps(actor, document):
+        return errors.NotYourDocument()
+    if document.state not in (DocumentState.APPROVED, DocumentState.CANCELLED):
+        return errors.WrongState("Only an approved or cancelled document can be amended. Withdraw or edit this one.")
+    if document.downstream_state in _SETTLED:
+        return errors.AlreadyPaid()
+    return against_clearance(actor, document.clearance)
 
 
 def against_clearance(actor: Actor, clearance: str | None) -> Refusal | None:

@@ -3,154 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from app.audit.model import Fact
-from app.authz.model import Basis, Case
+from app.authz.model import Case
+from app.authz.rules.delegations import Delegations
 from app.compiler.model import PlannedStep, Snapshot
 from app.compiler.rules.plan import RatesOn
 from app.directory.model.rates import Exchange
 from app.directory.model.roster import Roster
 from app.execution.errors import Erased
+from app.execution.model.records import Aside, Comment, Decision, Investigation, Step, Task, Visibility, Workflow
 from app.intake.model import Document
+from app.kernel.actor import Actor
 from app.kernel.canonical import Json
-from app.kernel.etag import Tag
+from app.kernel.ids import new_id
 from app.outbox.model import Event
 
-
-class WorkflowState(StrEnum):
-    IN_REVIEW = "IN_REVIEW"
-    PAUSED = "PAUSED"
-    APPROVED = "APPROVED"
-    REJECTED = "REJECTED"
-    CANCELLED = "CANCELLED"
-    WITHDRAWN = "WITHDRAWN"
-    SUPERSEDED = "SUPERSEDED"
-
-
-class StepState(StrEnum):
-    PENDING = "PENDING"
-    ACTIVE = "ACTIVE"
-    COMPLETED = "COMPLETED"
-    SKIPPED = "SKIPPED"
-    REJECTED = "REJECTED"
-    CANCELLED = "CANCELLED"
-
-
-class TaskState(StrEnum):
-    PENDING = "PENDING"
-    ACTIONABLE = "ACTIONABLE"
-    APPROVED = "APPROVED"
-    REJECTED = "REJECTED"
-    SKIPPED = "SKIPPED"
-    CANCELLED = "CANCELLED"
-    SUPERSEDED = "SUPERSEDED"
-
-
-@dataclass(frozen=True, slots=True)
-class Workflow:
-    id: UUID
-    document_id: UUID
-    document_version_id: UUID
-    run_no: int
-    template_version_id: UUID
-    rule_version_id: UUID | None
-    selection_mode: str
-    prior_instance_id: UUID | None
-    snapshot_sha256: bytes
-    submitted_by_membership_id: UUID
-    submitted_at: datetime
-    state: str = WorkflowState.IN_REVIEW
-    approval_mode: str | None = None
-    active_step_position: int | None = None
-    completed_at: datetime | None = None
-    last_event_sequence: int = 0
-    version: int = 0
-
-    @property
-    def tag(self) -> Tag:
-        return Tag("workflow", self.version)
-
-    @property
-    def is_live(self) -> bool:
-        return self.completed_at is None
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    id: UUID
-    step_key: str
-    position: int
-    completion_mode: str
-    purpose: str
-    approvals_needed: int
-    state: str = StepState.PENDING
-    due_at: datetime | None = None
-    late_on_arrival: bool = False
-    activated_at: datetime | None = None
-    completed_at: datetime | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Task:
-    id: UUID
-    step_snapshot_id: UUID
-    task_no: int
-    assigned_membership_id: UUID
-    bases: tuple[Basis, ...]
-    required: bool
-    state: str = TaskState.PENDING
-    actionable_from: datetime | None = None
-    due_at: datetime | None = None
-    decided_at: datetime | None = None
-    cancellation_reason: str | None = None
-    version: int = 0
-
-    @property
-    def tag(self) -> Tag:
-        return Tag("task", self.version)
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in (TaskState.PENDING, TaskState.ACTIONABLE)
-
-    @property
-    def is_satisfied(self) -> bool:
-        return self.state in (TaskState.APPROVED, TaskState.SKIPPED)
-
-    @property
-    def essential(self) -> bool:
-        return any(basis.essential for basis in self.bases)
-
-    @property
-    def counts_for_mode(self) -> bool:
-        return any(basis.counts_for_mode for basis in self.bases)
-
-
-@dataclass(frozen=True, slots=True)
-class Decision:
-    id: UUID
-    task_snapshot_id: UUID | None
-    actor_membership_id: UUID
-    decision_type: str
-    decided_at: datetime
-    acting_for_membership_id: UUID | None = None
-    reason_code: str | None = None
-    disposition: str | None = None
-    comment_id: UUID | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Comment:
-    id: UUID
-    task_snapshot_id: UUID | None
-    author_membership_id: UUID
-    comment_type: str
-    body: str
-    visibility: str = "WORKFLOW_PARTICIPANTS"
+A = TypeVar("A", bound=Aside)
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +32,7 @@ class World:
     roster: Roster
     rates_on: RatesOn
     now: datetime
+    delegations: Delegations
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,6 +58,9 @@ class Run:
     steps: dict[UUID, Step]
     tasks: dict[UUID, Task]
     decisions: list[Decision] = field(default_factory=list)
+    # The one that is under way, while the run is paused.
+    investigation: Investigation | None = None
+    changed_asides: dict[UUID, Aside] = field(default_factory=dict)
     new_decisions: list[tuple[Decision, Json]] = field(default_factory=list)
     new_comments: list[Comment] = field(default_factory=list)
     facts: list[Fact] = field(default_factory=list)
@@ -200,6 +76,11 @@ class Run:
         """Frozen rates come first. A limit in another currency is converted at the submission day's rate."""
         snapshot = self.snapshot
         return snapshot.case(Exchange(lambda: world.rates_on(snapshot.submission_day), snapshot.conversions))
+
+    @property
+    def entity(self) -> str:
+        """The legal entity of the sealed version, which a later draft cannot change."""
+        return str(self.snapshot.document.routing_facts["legalEntityRef"])
 
     def plan_of(self, step: Step) -> PlannedStep:
         return self.snapshot.steps[step.position - 1]
@@ -233,8 +114,36 @@ class Run:
         self.tasks[task.id] = replace(self.tasks[task.id], **values, version=stored.version + 1 if stored else 0)
         return self.tasks[task.id]
 
+    def keep(self, aside: A, **values: Any) -> A:
+        """Have a new or changed investigation, proof, override or acknowledgement saved with the run."""
+        changed = replace(aside, **values)
+        self.changed_asides[aside.id] = changed
+        if isinstance(changed, Investigation):
+            self.investigation = changed if changed.state in ("OPEN", "ANSWERED") else None
+        return changed
+
+    def comment(
+        self,
+        author: Actor,
+        kind: str,
+        body: str,
+        task: Task | None = None,
+        visibility: Visibility = "WORKFLOW_PARTICIPANTS",
+    ) -> UUID:
+        """All free text is kept as comments, so that one rule decides who reads it."""
+        self.new_comments.append(
+            Comment(new_id(), task.id if task else None, author.membership_id, kind, body, visibility)
+        )
+        return self.new_comments[-1].id
+
+    def record(self, decision: Decision, grounds: Json) -> Decision:
+        self.decisions.append(decision)
+        self.new_decisions.append((decision, grounds))
+        return decision
+
     def note(self, action: str, target: Task | Step | None = None, /, **facts: Any) -> None:
         """Add to the run's history."""
+        facts = {name: str(value) if isinstance(value, UUID) else value for name, value in facts.items()}
         if isinstance(target, Task):
             facts = {"stepKey": self.step_of(target).step_key, "taskId": str(target.id), **facts}
         elif target:

@@ -1,0 +1,60 @@
+"""Deciding several tasks at once. Each goes through the same rule as a single decision, in a transaction of its own."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from app.db.tx import Tx
+from app.execution.model import Run
+from app.execution.rules import decide
+from app.execution.rules.bulk import Batch, against_bulk
+from app.execution.rules.decide import Verdict
+from app.execution.rules.standing import standing
+from app.execution.service import runs, sight
+from app.kernel.actor import Actor
+from app.kernel.money import Total
+from app.kernel.refusal import Refusal
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    # The verdicts as they are to be sent on, with what the batch has in common.
+    verdicts: list[Verdict]
+    # For each, what would refuse it now.
+    refusals: list[Refusal | None]
+    # The routing amounts of those that would pass, by currency.
+    totals: list[Total]
+
+
+def preview(tx: Tx, actor: Actor, verdicts: Sequence[Verdict], *, approving: bool) -> Preview:
+    """Tries each verdict on a working copy that is never saved. The first task fit for bulk sets the type and purpose."""
+    world = runs.world(tx)
+    found: list[Run | Refusal] = []
+    batch = None
+    for verdict in verdicts:
+        try:
+            found.append(run := sight.read_by_task(tx, actor, verdict.task_id, "BULK"))
+        except Refusal as refusal:
+            found.append(refusal)
+            continue
+        task = run.tasks[verdict.task_id]
+        if not (
+            batch or isinstance(standing(run, task, actor, world), Refusal) or against_bulk(run, task, None, world)
+        ):
+            batch = Batch.of(run, task)
+    batched = [replace(verdict, batch=batch or Batch("", "")) for verdict in verdicts]
+    refusals: list[Refusal | None] = []
+    sums: dict[str, Decimal] = defaultdict(Decimal)
+    for verdict, outcome in zip(batched, found, strict=True):
+        if isinstance(outcome, Run):
+            try:
+                (decide.approve if approving else decide.reject)(outcome, actor, verdict, world)
+                for part in outcome.snapshot.document.routing_amount:
+                    sums[part.currency] += part.value
+            except Refusal as refusal:
+                outcome = refusal
+        refusals.append(outcome if isinstance(outcome, Refusal) else None)
+    return Preview(
+        batched, refusals, [Total(value=value, currency=currency) for currency, value in sorted(sums.items())]
+    )

@@ -1,0 +1,119 @@
+"""Reaching a document, a run or a part of one for a member. Whoever may not see it is told that it does not exist."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+from uuid import UUID
+
+from app.audit import service as audit
+from app.authz.model import Relation, Sight
+from app.db.tx import Row, Tx
+from app.execution.model import Aside, Run
+from app.execution.rules.standing import is_lent
+from app.execution.service import runs
+from app.execution.store import asides
+from app.execution.store import runs as store
+from app.intake.model import Document, DocumentState, Seen
+from app.intake.rules.rights import keeps
+from app.intake.service import access
+from app.kernel.actor import Actor
+from app.kernel.refusal import NotFound
+
+A = TypeVar("A", bound=Aside)
+
+
+def of_run(tx: Tx, actor: Actor, run: Run) -> Sight | None:
+    found = access.sight(actor, run.document)
+    if found is not Sight.FULL and _lent(tx, actor, run.document, run):
+        found = access.sight(actor, run.document, lent=True)
+    # An earlier version of a payslip may have been someone else's.
+    earlier = run.workflow.document_version_id != run.document.current_version_id
+    return None if found is Sight.OWN_RECORD and earlier else found
+
+
+def of_documents(tx: Tx, actor: Actor, documents: Iterable[Document]) -> list[Seen]:
+    sights = ((each, access.sight(actor, each, lent=_lent_unless_seen(tx, actor, each))) for each in documents)
+    return [Seen(document, found) for document, found in sights if found]
+
+
+def lock_document(tx: Tx, actor: Actor, document_id: UUID, *, deleted_too: bool = False) -> Document:
+    """With `deleted_too`, whoever could have deleted it still finds the tombstone, so that their retry is replayed."""
+    document = access.ask_locked(tx, document_id).get()
+    if deleted_too and document and document.state == DocumentState.DELETED and keeps(actor, document):
+        return document
+    return _require_document(tx, actor, document).document
+
+
+def read_document(tx: Tx, actor: Actor, document_id: UUID, what: str = "DOCUMENT") -> Seen:
+    seen = _require_document(tx, actor, access.ask_documents(tx, [document_id]).get().get(document_id))
+    access.note_read(tx, seen.document, what)
+    return seen
+
+
+def lock_run(tx: Tx, actor: Actor, workflow_id: UUID) -> Run:
+    return _lock(tx, actor, store.locate(tx, workflow_id), "WORKFLOW", workflow_id)
+
+
+def lock_by_task(tx: Tx, actor: Actor, task_id: UUID) -> Run:
+    return _lock(tx, actor, store.locate_task(tx, task_id), "TASK", task_id)
+
+
+def lock_by_aside(tx: Tx, actor: Actor, kind: type[A], aside_id: UUID) -> tuple[Run, A]:
+    before_lock = asides.locate(tx, kind, aside_id)
+    if before_lock is None:
+        raise NotFound
+    run = _require_run(tx, actor, runs.lock(tx, before_lock.workflow_id, before_lock.document_id))
+    audit.aim_at(tx, kind.__name__.upper(), aside_id, run.document.id)
+    return run, (asides.locate(tx, kind, aside_id) or before_lock).aside
+
+
+def read_run(tx: Tx, actor: Actor, workflow_id: UUID, what: str) -> tuple[Run, Sight]:
+    return _read(tx, actor, store.locate(tx, workflow_id), what)
+
+
+def read_by_task(tx: Tx, actor: Actor, task_id: UUID, what: str) -> Run:
+    return _read(tx, actor, store.locate_task(tx, task_id), what)[0]
+
+
+def _read(tx: Tx, actor: Actor, place: Row | None, what: str) -> tuple[Run, Sight]:
+    run = runs.load(tx, {place.id: place.document_id})[place.id] if place else None
+    if run is None or (found := of_run(tx, actor, run)) is None:
+        raise NotFound
+    audit.aim_at(tx, "WORKFLOW", run.workflow.id, run.document.id)
+    access.note_read(tx, run.document, what)
+    return run, found
+
+
+def _lock(tx: Tx, actor: Actor, place: Row | None, target_type: str, target_id: UUID) -> Run:
+    if place is None:
+        raise NotFound
+    run = _require_run(tx, actor, runs.lock(tx, place.id, place.document_id))
+    audit.aim_at(tx, target_type, target_id, run.document.id)
+    return run
+
+
+def _require_run(tx: Tx, actor: Actor, run: Run) -> Run:
+    if of_run(tx, actor, run) is None:
+        raise NotFound
+    return run
+
+
+def _require_document(tx: Tx, actor: Actor, document: Document | None) -> Seen:
+    return access.require_visible(
+        tx, actor, document, lent=document is not None and _lent_unless_seen(tx, actor, document)
+    )
+
+
+def _lent_unless_seen(tx: Tx, actor: Actor, document: Document) -> bool:
+    return access.sight(actor, document) is not Sight.FULL and _lent(tx, actor, document, None)
+
+
+def _lent(tx: Tx, actor: Actor, document: Document, at_hand: Run | None) -> bool:
+    """Whether a delegation covers a task in the run at hand or in the document's latest."""
+    world = runs.world(tx)
+    held = world.delegations.held_by(actor.membership_id, world.now)
+    if not any(Relation.ASSIGNEE in document.relations(each.delegator_membership_id) for each in held):
+        return False
+    if at_hand and is_lent(at_hand, actor.membership_id, world):
+        return True
+    latest = runs.latest(tx, document)
+    return latest is not None and is_lent(latest, actor.membership_id, world)

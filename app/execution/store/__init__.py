@@ -1,0 +1,1 @@
+"""All of execution's SQL."""
