@@ -159,6 +159,8 @@ call guard_tenant_table('idempotency_keys', 'insert, update, delete');
 grant delete on idempotency_keys, document_drafts to attestary_eraser;
 call guard_tenant_table('jobs', 'insert, update, delete');
 call share_with_workers('jobs');
+call guard_tenant_table('operations', 'insert, update');
+call guard_tenant_table('backtest_changes', 'insert');
 
 -- Ledger
 call guard_append_only('audit_events', '{sequence_no}');

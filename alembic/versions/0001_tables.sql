@@ -68,6 +68,16 @@ CREATE TABLE authority_grants (
     CONSTRAINT authority_grants_window CHECK (valid_until > valid_from)
 );
 
+CREATE TABLE backtest_changes (
+    tenant_id UUID NOT NULL,
+    operation_id UUID NOT NULL,
+    document_id UUID NOT NULL,
+    document_version_id UUID NOT NULL,
+    live_route JSONB NOT NULL,
+    draft_route JSONB NOT NULL,
+    CONSTRAINT backtest_changes_pk PRIMARY KEY (tenant_id, operation_id, document_id)
+);
+
 CREATE TABLE calendars (
     tenant_id UUID NOT NULL,
     ref TEXT NOT NULL,
@@ -152,7 +162,7 @@ CREATE TABLE document_types (
     tenant_id UUID NOT NULL,
     type_key TEXT NOT NULL,
     version_no INTEGER NOT NULL,
-    definition JSONB NOT NULL,
+    definition JSON NOT NULL,
     created_by_membership_id UUID NOT NULL,
     created_at TIMESTAMP WITH TIME ZONE NOT NULL,
     CONSTRAINT document_types_pk PRIMARY KEY (tenant_id, type_key, version_no)
@@ -315,6 +325,27 @@ CREATE TABLE memberships (
     CONSTRAINT memberships_ref UNIQUE (tenant_id, ref),
     CONSTRAINT memberships_principal UNIQUE (tenant_id, principal_id),
     CONSTRAINT memberships_employee UNIQUE (tenant_id, employee_ref) DEFERRABLE INITIALLY DEFERRED
+);
+
+CREATE TABLE operations (
+    tenant_id UUID NOT NULL,
+    id UUID NOT NULL,
+    kind TEXT NOT NULL,
+    requested_by_membership_id UUID NOT NULL,
+    roles TEXT[] NOT NULL,
+    clearances TEXT[] NOT NULL,
+    request JSONB NOT NULL,
+    created_at TIMESTAMP WITH TIME ZONE NOT NULL,
+    state TEXT NOT NULL,
+    checkpoint JSONB,
+    done INTEGER NOT NULL,
+    total INTEGER,
+    result JSONB,
+    finished_at TIMESTAMP WITH TIME ZONE,
+    CONSTRAINT operations_pk PRIMARY KEY (tenant_id, id),
+    CONSTRAINT operations_state_known CHECK (state in ('QUEUED', 'RUNNING', 'SUCCEEDED', 'CANCELLED')),
+    CONSTRAINT operations_finished_when_ended CHECK ((state in ('QUEUED', 'RUNNING')) = (finished_at is null)),
+    CONSTRAINT operations_result_on_success CHECK ((state = 'SUCCEEDED') = (result is not null))
 );
 
 CREATE TABLE outbox_destinations (
@@ -617,6 +648,10 @@ ALTER TABLE authority_grants ADD CONSTRAINT authority_grants_entity_fk
     FOREIGN KEY(tenant_id, legal_entity_ref) REFERENCES legal_entities (tenant_id, ref);
 ALTER TABLE authority_grants ADD CONSTRAINT authority_grants_member_fk
     FOREIGN KEY(tenant_id, member_ref) REFERENCES memberships (tenant_id, ref);
+ALTER TABLE backtest_changes ADD CONSTRAINT backtest_changes_operation_fk
+    FOREIGN KEY(tenant_id, operation_id) REFERENCES operations (tenant_id, id);
+ALTER TABLE backtest_changes ADD CONSTRAINT backtest_changes_version_fk
+    FOREIGN KEY(tenant_id, document_version_id, document_id) REFERENCES document_versions (tenant_id, id, document_id);
 ALTER TABLE calendars ADD CONSTRAINT calendars_tenant_fk
     FOREIGN KEY(tenant_id) REFERENCES tenants (id);
 ALTER TABLE case_number_counters ADD CONSTRAINT case_number_counters_entity_fk
@@ -679,6 +714,8 @@ ALTER TABLE memberships ADD CONSTRAINT memberships_principal_fk
     FOREIGN KEY(principal_id) REFERENCES principals (id);
 ALTER TABLE memberships ADD CONSTRAINT memberships_tenant_fk
     FOREIGN KEY(tenant_id) REFERENCES tenants (id);
+ALTER TABLE operations ADD CONSTRAINT operations_requested_by_fk
+    FOREIGN KEY(tenant_id, requested_by_membership_id) REFERENCES memberships (tenant_id, id);
 ALTER TABLE outbox_events ADD CONSTRAINT outbox_events_document_fk
     FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
 ALTER TABLE outbox_feeds ADD CONSTRAINT outbox_feeds_tenant_fk

@@ -1,7 +1,7 @@
-from sqlalchemy import Index, Integer, LargeBinary, Text, UniqueConstraint, Uuid, text
+from sqlalchemy import ARRAY, Index, Integer, LargeBinary, Text, UniqueConstraint, Uuid, text
 from sqlalchemy.dialects.postgresql import JSONB
 
-from app.db.schema import Moment, check, digest, of_tenant, one_of, optional, required, tenant_table
+from app.db.schema import Moment, check, digest, member, of_tenant, one_of, optional, required, tenant_table
 
 # Whatever retention must erase or a key must protect. A row has the id of the append-only row that holds its digest.
 contents = tenant_table(
@@ -51,4 +51,24 @@ jobs = tenant_table(
     UniqueConstraint("tenant_id", "kind", "dedupe_key", name="once"),
     # A claim moves `due_at` to the end of its lease, so one index finds new work and abandoned work.
     Index("jobs_due", "kind", "due_at", postgresql_where=text("state = 'WAITING'")),
+)
+
+# Its job has the same kind, and the operation's id as its `dedupe_key`.
+operations = tenant_table(
+    "operations",
+    required("kind", Text),
+    *member("requested_by"),
+    required("roles", ARRAY(Text)),
+    required("clearances", ARRAY(Text)),
+    required("request", JSONB),
+    required("created_at", Moment),
+    required("state", Text),
+    optional("checkpoint", JSONB),
+    required("done", Integer),
+    optional("total", Integer),
+    optional("result", JSONB),
+    optional("finished_at", Moment),
+    one_of("state", "QUEUED", "RUNNING", "SUCCEEDED", "CANCELLED"),
+    check("finished_when_ended", "(state in ('QUEUED', 'RUNNING')) = (finished_at is null)"),
+    check("result_on_success", "(state = 'SUCCEEDED') = (result is not null)"),
 )

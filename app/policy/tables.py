@@ -8,7 +8,8 @@ document_types = tenant_table(
     "document_types",
     required("type_key", Text),
     required("version_no", Integer),
-    required("definition", JSONB),
+    # `json` keeps the order of the attributes, which a form follows.
+    required("definition", JSON),
     *member("created_by"),
     required("created_at", Moment),
     key=("type_key", "version_no"),

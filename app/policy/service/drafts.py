@@ -45,9 +45,10 @@ def reviews_of(tx: Tx, version: TemplateVersion) -> list[Review]:
     return versions.reviews_of(tx, version.id)
 
 
-def create(tx: Tx, actor: Actor, definition: Json, change_note: str) -> TemplateVersion:
+def create(tx: Tx, actor: Actor, definition: Json, change_note: str, at: str = "/definition") -> TemplateVersion:
+    """`at` is where the definition stands in what was sent, for the pointers of its faults."""
     actor.require(*current.EDITORS)
-    key = read_template(definition, current.policy(tx).types, "/definition").template_key
+    key = read_template(definition, current.policy(tx).types, at).template_key
     version = next_version(tx, key, definition, change_note, actor.membership_id)
     versions.save(tx, version)
     record(tx, actor, "TEMPLATE_DRAFTED", version)

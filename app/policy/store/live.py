@@ -1,19 +1,17 @@
-"""What is live: windows of versions, selection policies and document types."""
+"""What is live: windows of versions, and selection policies."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from uuid import UUID
 
 from sqlalchemy import select, update
-from sqlalchemy.dialects.postgresql import distinct_on
 
 from app.db.sql import Sql, mine, param
-from app.db.tx import Row, Tx
+from app.db.tx import Tx
 from app.kernel.ids import new_id
-from app.policy.model.document_type import BUILT_IN, DocumentType, TypeDefinition
+from app.policy.model.document_type import BUILT_IN
 from app.policy.model.policy import Policy, TemplateVersion
-from app.policy.store import versions
-from app.policy.tables import document_types as types
+from app.policy.store import types, versions
 from app.policy.tables import tenant_document_selection_policies as selection
 from app.policy.tables import workflow_template_windows as windows
 from app.policy.tables import workflow_templates as templates
@@ -28,36 +26,20 @@ _CLOSE = Sql(
 _FALLBACKS = Sql(
     select(selection.c.document_type, templates.c.template_key).join_from(selection, templates).where(mine(selection))
 )
-_TYPES = Sql(
-    select(types)
-    .where(mine(types))
-    .ext(distinct_on(types.c.type_key))
-    .order_by(types.c.type_key, types.c.version_no.desc())
-)
-_TYPE = Sql(select(types).where(mine(types, "type_key", "version_no")))
 
 
 def load(tx: Tx) -> Policy:
-    open_windows, fallbacks, own_types = tx.ask(_WINDOWS), tx.ask(_FALLBACKS), tx.ask(_TYPES)
+    open_windows, fallbacks, own_types = tx.ask(_WINDOWS), tx.ask(_FALLBACKS), types.ask_newest(tx)
     by_id = versions.by_ids(tx, [row.template_version_id for row in open_windows.get()])
     live: dict[str, dict[str | None, TemplateVersion]] = defaultdict(dict)
     for row in open_windows.get():
         version = by_id[row.template_version_id]
         live[version.template_key][row.legal_entity_ref] = version
     return Policy(
-        BUILT_IN | {row.type_key: _type(row) for row in own_types.get()},
+        BUILT_IN | own_types.get(),
         dict(live),
         {row.document_type: row.template_key for row in fallbacks.get()},
     )
-
-
-def _type(row: Row) -> DocumentType:
-    return DocumentType(row.type_key, row.version_no, TypeDefinition.model_validate(row.definition))
-
-
-def type_version(tx: Tx, type_key: str, version_no: int) -> DocumentType | None:
-    row = tx.first(_TYPE, type_key=type_key, version_no=version_no)
-    return _type(row) if row else None
 
 
 def close_windows(tx: Tx, template_id: UUID, entities: Iterable[str | None]) -> None:
@@ -75,17 +57,4 @@ def save_selection(tx: Tx, document_type: str, fallback_template_id: UUID | None
     tx.upsert(
         selection,
         {"document_type": document_type, "no_match_action": action, "fallback_template_id": fallback_template_id},
-    )
-
-
-def add_type(tx: Tx, kind: DocumentType, author_id: UUID) -> None:
-    tx.insert(
-        types,
-        {
-            "type_key": kind.key,
-            "version_no": kind.version_no,
-            "definition": kind.definition.to_json(),
-            "created_by_membership_id": author_id,
-            "created_at": tx.now,
-        },
     )
