@@ -16,7 +16,7 @@ class AlreadyPublished(Refusal):
 class AlreadyRetired(Refusal):
     code = "already-retired"
     status = 409
-    message = "This version is retired. To use its content again, roll back to it."
+    message = "This version is retired. To use its content again, roll back to it if it was live, or draft it anew."
 
 
 class NeverPublished(Refusal):

@@ -50,8 +50,7 @@ def _routing_fact_faults(definition: TypeDefinition) -> Iterator[FieldError]:
         if name not in declared:
             message = f"The schema has no property {name!r}. Add it to its properties.{suggestion(name, declared)}"
             yield FieldError(f"/routingFacts/{index}", "unknown-attribute", message)
-        # With prefixItems, `items` says nothing about the first entries.
-        elif attribute_kind(definition, name) is None or "prefixItems" in declared[name]:
+        elif attribute_kind(definition, name) is None:
             message = f"Give {name!r} one type: string, integer, number, boolean, or array with items of type string."
             yield FieldError(f"/routingFacts/{index}", "untyped-attribute", message)
 
@@ -96,7 +95,8 @@ def _broken_templates(definition: TypeDefinition, key: str, policy: Policy) -> I
     types = {**policy.types, key: DocumentType(key, 0, definition)}
     for version in policy.versions:
         if key in version.definition.document_types:
-            for fault in _faults_of(version, types):
+            known = _faults_of(version, policy.types)
+            for fault in (fault for fault in _faults_of(version, types) if fault not in known):
                 yield FieldError(
                     "/routingFacts",
                     "breaks-live-template",

@@ -78,8 +78,14 @@ def go_live(tx: Tx, actor: Actor, publication: Publication) -> TemplateVersion:
         restoresVersionNo=publication.restores,
         secondPerson=version.edited_by_membership_id != actor.membership_id,
     )
-    for replaced in {old.id: old for old in was.values() if not publication.policy.entities_of(old)}.values():
-        _end(tx, actor, replaced, f"Replaced by version {version.version_no}.")
+    for replaced in {
+        old.id: old for entity, old in was.items() if entity not in kept and old.id != version.id
+    }.values():
+        if publication.policy.entities_of(replaced):
+            # It stays live for fewer legal entities, which whoever holds its tag has not seen.
+            versions.save(tx, replace(replaced, version=replaced.version + 1))
+        else:
+            _end(tx, actor, replaced, f"Replaced by version {version.version_no}.")
     return published
 
 
