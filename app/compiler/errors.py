@@ -1,3 +1,5 @@
+"""Why a document gets no plan."""
+
 from app.kernel.refusal import Refusal
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from uuid import UUID
 
 from app.authz.model import Bar, Basis, Case, Parties, Separation
@@ -53,44 +54,53 @@ class Search:
     notes: list[str] = field(default_factory=list)
 
     def people(self, selector: Selector) -> Found:
-        """On a split document an owner selector becomes one selector per cost centre, and each of them is essential."""
-        return self._first_of(selector, [selector, *selector.fallbacks], list(self.case.cost_centers), None)
-
-    def _first_of(
-        self, selector: Selector, finders: list[Finder], centers: list[str | None], share: Basis | None
-    ) -> Found:
+        """Those of the selector, or else of the first of its fallbacks that leaves someone."""
         since = len(self.notes)
+        finders = [selector, *selector.fallbacks]
         for index, finder in enumerate(finders):
-            resolved = self._resolve(finder)
-            if resolved is None:
+            if (resolved := self._resolve(finder)) is None:
                 continue
-            if resolved.selector in _BY_COST_CENTER and len(centers) > 1:
-                parts = (Basis(selector="", cost_center_ref=center, essential=selector.required) for center in centers)
-                return [
-                    found
-                    for part in parts
-                    for found in self._first_of(selector, finders[index:], [part.cost_center_ref], part)
-                ]
-            about = centers[0] if share or resolved.selector in _BY_COST_CENTER else None
-            basis = Basis(
-                selector=resolved.selector,
-                member_ref=resolved.member_ref,
-                role_key=resolved.role_key,
-                group_ref=resolved.group_ref,
-                cost_center_ref=about,
-                manager_of=self.concerns if resolved.selector.startswith("MANAGER") else None,
-                lookup=finder.lookup,
-                fallback_for=None if finder is selector else selector.selector,
-                maximum_amount=resolved.maximum_amount or finder.maximum_amount,
-                require_authority=any(part.require_authority for part in (self, selector, finder, resolved)),
-                required=selector.required,
-                essential=bool(share and share.essential),
-            )
+            by_center, centers = resolved.selector in _BY_COST_CENTER, self.case.cost_centers
+            if by_center and len(centers) > 1:
+                # From here on it is one selector per cost centre, each with the remaining fallbacks to itself.
+                return [found for center in centers for found in self._for_share(selector, finders[index:], center)]
+            basis = self._basis(selector, finder, resolved, centers[0] if by_center else None, essential=False)
             if found := self._eligible(resolved, basis):
                 return found
+        return self._nobody(selector, since)
+
+    def _for_share(self, selector: Selector, finders: list[Finder], center: str | None) -> Found:
+        since = len(self.notes)
+        for finder in finders:
+            if resolved := self._resolve(finder):
+                basis = self._basis(selector, finder, resolved, center, essential=selector.required)
+                if found := self._eligible(resolved, basis):
+                    return found
+        return self._nobody(selector, since)
+
+    def _nobody(self, selector: Selector, since: int) -> Found:
         if selector.required:
             raise NobodyFound("; ".join(self.notes[since:]))
         return []
+
+    def _basis(
+        self, selector: Selector, finder: Finder, resolved: Finder, center: str | None, *, essential: bool
+    ) -> Basis:
+        """`finder` is the selector or one of its fallbacks, and `resolved` what it stands for if it is a lookup."""
+        return Basis(
+            selector=resolved.selector,
+            member_ref=resolved.member_ref,
+            role_key=resolved.role_key,
+            group_ref=resolved.group_ref,
+            cost_center_ref=center,
+            manager_of=self.concerns if resolved.selector.startswith("MANAGER") else None,
+            lookup=finder.lookup,
+            fallback_for=None if finder is selector else selector.selector,
+            maximum_amount=resolved.maximum_amount or finder.maximum_amount,
+            require_authority=any(part.require_authority for part in (self, selector, finder, resolved)),
+            required=selector.required,
+            essential=essential,
+        )
 
     def _resolve(self, finder: Finder) -> Finder | None:
         """A lookup's selector; any other as it is."""
@@ -107,8 +117,10 @@ class Search:
         return row.assignee
 
     def _over(self, finder: Finder) -> bool:
-        limit = finder.maximum_amount
-        return limit is not None and self.case.exchange.value(self.case.amount, limit.currency) > limit.value
+        bar = eligibility.beyond(finder.maximum_amount, self.case) if finder.maximum_amount else None
+        if bar is Bar.NO_RATE:
+            raise self.case.exchange.lacking[-1]
+        return bar is not None
 
     def _eligible(self, finder: Finder, basis: Basis) -> Found:
         since = len(self.dropped)
@@ -117,8 +129,8 @@ class Search:
         else:
             admitted = (member for member in self._named(finder, basis) if self._admit(member, finder, basis))
             # Upwards only as far as the nearest owner who may approve.
-            nearest = finder.selector == "PARENT_COST_CENTER_OWNER"
-            found = [(member, basis) for member in (filter(None, [next(admitted, None)]) if nearest else admitted)]
+            most = 1 if finder.selector == "PARENT_COST_CENTER_OWNER" else None
+            found = [(member, basis) for member in islice(admitted, most)]
         if not found:
             self.notes.append(self._explain(finder, basis, self.dropped[since:]))
         return found
@@ -175,14 +187,23 @@ class Search:
         self.dropped.append(Dropped(membership_id=member, member_ref=ref, selector=str(finder), reason=bar))
 
     def _explain(self, finder: Finder, basis: Basis, dropped: list[Dropped]) -> str:
-        name = f"{finder} of {basis.cost_center_ref}" if basis.cost_center_ref else str(finder)
+        name = f"{finder} for {basis.cost_center_ref}" if basis.cost_center_ref else str(finder)
         if any(each.reason is Bar.OVER_LIMIT for each in dropped):
             return f"{name}: the amount is above its limit of {basis.maximum_amount}"
         if dropped:
             more = f", and {len(dropped) - 3} more are barred" if len(dropped) > 3 else ""
             return f"{name}: " + ", ".join(f"{each.member_ref} {WHY[each.reason]}" for each in dropped[:3]) + more
-        if finder.selector in _BY_COST_CENTER:
-            return f"{name}: " + ("there is no owner" if basis.cost_center_ref else "a cost centre is missing")
+        return f"{name}: {self._why_empty(finder, basis)}"
+
+    def _why_empty(self, finder: Finder, basis: Basis) -> str:
+        if finder.selector in _BY_COST_CENTER and basis.cost_center_ref is None:
+            return "the document or one of its lines has no cost centre"
         if basis.manager_of:
-            return f"{name}: {self.survey.candidate(basis.manager_of).ref} has no manager"
-        return f"{name}: there is nobody"
+            return f"{self.survey.candidate(basis.manager_of).ref} has no manager"
+        return {
+            "MEMBERSHIP": "there is no such member",
+            "ROLE": f"nobody holds the role in {self.case.legal_entity_ref}",
+            "GROUP": "the group has no members",
+            "COST_CENTER_OWNER": "it has no owner",
+            "PARENT_COST_CENTER_OWNER": "no cost centre above it has an owner",
+        }[finder.selector]

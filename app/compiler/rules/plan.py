@@ -132,7 +132,8 @@ def _compile(policy: Policy, submission: Submission, directory: Roster | Inputs,
 
 def _require_preconditions(work: Work) -> None:
     if found := list(unmet_preconditions(work.template.preconditions, work.facts)):
-        refusal = errors.unmet(found[0].code, found[0].message)
+        first = found[0]
+        refusal = errors.unmet(first.code, first.message, **({"labels": first.labels} if first.labels else {}))
         refusal.errors = tuple(FieldError("/content", each.code, f"{each.message} ({each.because})") for each in found)
         raise refusal
     if work.template.require_attachment and not work.submission.attachment_count:

@@ -12,6 +12,8 @@ from app.policy.model.policy import Policy, TemplateVersion
 from app.policy.rules.conditions import Verdict, evaluate
 from app.policy.rules.facts import with_lookups
 
+_DORMANT = Verdict(False, ("the rule is not in effect at this time",))
+
 
 @dataclass(frozen=True, slots=True)
 class Trial:
@@ -37,16 +39,13 @@ def try_rules(policy: Policy, facts: Facts, now: datetime) -> list[Trial]:
     for version in policy.candidates(facts.values["documentType"], facts.values["legalEntityRef"]):
         own_facts = with_lookups(facts, version.definition.lookups)
         for key, rule in version.definition.keyed_rules.items():
-            dormant = Verdict(False, ("the rule is not in effect at this time",))
-            verdict = evaluate(rule, own_facts, missing_fails=True) if rule.in_effect(now) else dormant
+            verdict = evaluate(rule, own_facts, missing_fails=True) if rule.in_effect(now) else _DORMANT
             trials.append(Trial(version, key, rule.priority, verdict))
     return sorted(trials, key=lambda trial: -trial.priority)
 
 
-def select(policy: Policy, facts: Facts, now: datetime) -> tuple[TemplateVersion, Selection]:
-    document_type = facts.values["documentType"]
-    candidates = policy.candidates(document_type, facts.values["legalEntityRef"])
-    standing = [trial for trial in try_rules(policy, facts, now) if trial.verdict.holds is not False]
+def _winner(trials: list[Trial]) -> Trial | None:
+    standing = [trial for trial in trials if trial.verdict.holds is not False]
     best = [trial for trial in standing if trial.priority == standing[0].priority]
     for trial in best:
         # It might have won or tied, so going on without it would be a guess.
@@ -55,20 +54,30 @@ def select(policy: Policy, facts: Facts, now: datetime) -> tuple[TemplateVersion
     keys = sorted({trial.version.template_key for trial in best})
     if len(keys) > 1:
         raise RuleTie(
-            f"The templates {' and '.join(keys)} match with the same priority, {best[0].priority}. "
+            f"The templates {', '.join(keys[:-1])} and {keys[-1]} match with the same priority, {best[0].priority}. "
             "Have one of the priorities changed.",
             templateKeys=keys,
         )
-    if best:
-        version, rule_key, reasons = best[0].version, best[0].rule_key, best[0].verdict.reasons
-    elif fallback := [each for each in candidates if each.template_key == policy.fallbacks.get(document_type)]:
-        version, rule_key, reasons = (
-            fallback[0],
-            None,
-            (f"no rule matched, and this is the fallback for {document_type}",),
-        )
+    return best[0] if best else None
+
+
+def _fallback(policy: Policy, candidates: list[TemplateVersion], document_type: str, entity: str) -> TemplateVersion:
+    for version in candidates:
+        if version.template_key == policy.fallbacks.get(document_type):
+            return version
+    if not candidates:
+        raise NoMatchingRule(f"No template is published for {document_type} in {entity}. Have one published.")
+    raise NoMatchingRule
+
+
+def select(policy: Policy, facts: Facts, now: datetime) -> tuple[TemplateVersion, Selection]:
+    document_type, entity = facts.values["documentType"], facts.values["legalEntityRef"]
+    candidates = policy.candidates(document_type, entity)
+    if winner := _winner(try_rules(policy, facts, now)):
+        version, rule_key, reasons = winner.version, winner.rule_key, winner.verdict.reasons
     else:
-        raise NoMatchingRule
+        version, rule_key = _fallback(policy, candidates, document_type, entity), None
+        reasons = (f"no rule matched, and this is the fallback for {document_type}",)
     return version, Selection(
         selection_mode="MATCHED_RULE" if rule_key else "FALLBACK_TEMPLATE",
         template_id=version.template_id,

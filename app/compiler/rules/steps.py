@@ -1,7 +1,7 @@
 """Compiling a template's steps for one document."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from uuid import UUID
 
@@ -13,10 +13,14 @@ from app.compiler.rules.assignment import NobodyFound, Search
 from app.compiler.rules.staffing import Demand, first_unstaffable
 from app.compiler.rules.survey import Survey
 from app.kernel.ids import derived_id
+from app.kernel.money import Total
 from app.kernel.refusal import FieldError
 from app.policy.model.facts import Facts
 from app.policy.model.template import MAXIMUM_TASKS, Precondition, Step, Template
 from app.policy.rules.conditions import Verdict, evaluate
+
+# Facts that are worked out from a field of another name.
+_SOURCES = {"employeeGroups": "employeeRef", "costCenterRefs": "costCenterRef"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +74,19 @@ def _inclusion(step: Step, facts: Facts) -> Verdict | None:
         return None
     verdict = _known(evaluate(step.include_when, facts, missing_fails=False))
     if verdict.missing:
-        message = f"Whether the step {step.key} applies cannot be told: {verdict.because}. Fill it in and submit again."
-        place = FieldError(f"/content/{verdict.missing.replace('.', '/', 1)}", "required", message)
-        raise errors.MissingFact(message, errors=[place], stepKey=step.key)
+        raise _missing_fact(step, verdict.missing, verdict.because)
     return verdict
+
+
+def _missing_fact(step: Step, fact: str, because: str) -> errors.MissingFact:
+    if fact.startswith("lookups."):
+        place, fix = "/content", "Correct the document, or have the lookup given a default."
+    elif fact in _SOURCES:
+        place, fix = f"/content/{_SOURCES[fact]}", f"Fill in {_SOURCES[fact]} and submit again."
+    else:
+        place, fix = f"/content/{fact.replace('.', '/', 1)}", "Fill that in and submit again."
+    message = f"The step {step.key} may or may not apply, because {because}. {fix}"
+    return errors.MissingFact(message, errors=[FieldError(place, "required", message)], stepKey=step.key)
 
 
 def _compile_step(
@@ -98,7 +111,10 @@ def _compile_step(
                 bases[member].append(basis)
     except NobodyFound as cause:
         raise _nobody(step.key, str(cause)) from None
-    tasks = [_task(work, step, member, reasons) for member, reasons in bases.items()]
+    shares = submission.content.shares()
+    tasks = [_task(work, step, member, reasons, shares) for member, reasons in bases.items()]
+    if step.mode == "SEQUENTIAL_ONE":
+        _require_one_person(step, tasks)
     base = deadlines.base_date(step.deadline, submission.content)
     first_due = deadlines.Due()
     if position == 1:
@@ -123,14 +139,15 @@ def _compile_step(
         correctable_fields=step.correctable_fields,
         tasks=tuple(tasks),
         dropped=tuple(dict.fromkeys(search.dropped)),
-        notes=tuple(search.notes),
+        notes=tuple(dict.fromkeys(search.notes)),
     )
 
 
-def _task(work: Work, step: Step, member: UUID, reasons: list[Basis]) -> PlannedTask:
+def _task(
+    work: Work, step: Step, member: UUID, reasons: list[Basis], shares: Mapping[str | None, tuple[Total, ...]]
+) -> PlannedTask:
     first, *further = sorted(dict.fromkeys(reasons), key=lambda basis: not basis.required)
     centers = dict.fromkeys(basis.cost_center_ref for basis in reasons if basis.cost_center_ref)
-    shares = work.submission.content.shares() if centers else {}
     return PlannedTask(
         task_id=derived_id(work.submission.workflow_id, f"task:{step.key}:{member}"),
         membership_id=member,
@@ -142,14 +159,26 @@ def _task(work: Work, step: Step, member: UUID, reasons: list[Basis]) -> Planned
     )
 
 
+def _require_one_person(step: Step, tasks: list[PlannedTask]) -> None:
+    """One for the step itself, and on a split document one for each cost centre."""
+    people = Counter(
+        place for task in tasks for place in dict.fromkeys(_place(basis) for basis in task.bases if basis.required)
+    )
+    for place, count in people.items():
+        if count > 1:
+            raise errors.AmbiguousApprover(
+                f"The step {step.key} is for one person, and its selectors found {count}{place}. "
+                "Narrow them, or give the step the mode ANY_OF or ALL_OF.",
+                stepKey=step.key,
+            )
+
+
+def _place(basis: Basis) -> str:
+    return f" for {basis.cost_center_ref or 'the lines without a cost centre'}" if basis.essential else ""
+
+
 def _approvals_needed(step: Step, tasks: list[PlannedTask]) -> int:
     pool = [task for task in tasks if any(basis.counts_for_mode for basis in task.bases)]
-    if step.mode == "SEQUENTIAL_ONE" and len(pool) > 1:
-        raise errors.AmbiguousApprover(
-            f"The step {step.key} is for one person, and its selectors found {len(pool)}. "
-            "Narrow them, or give the step the mode ANY_OF or ALL_OF.",
-            stepKey=step.key,
-        )
     if step.mode != "QUORUM":
         return len(pool) if step.mode == "ALL_OF" else min(len(pool), 1)
     # With owners alone there is no pool, and each of them is needed anyway. They must still be enough people.

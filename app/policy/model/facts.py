@@ -60,7 +60,8 @@ def attribute_kind(definition: TypeDefinition, name: str) -> Kind | None:
             return Kind.NUMBER
         case {"type": "boolean"}:
             return Kind.BOOLEAN
-        case {"type": "array", "items": {"type": "string"}}:
+        # `items` says nothing about the entries that `prefixItems` describes.
+        case {"type": "array", "items": {"type": "string"}} if "prefixItems" not in schema:
             return Kind.SET
     return None
 

@@ -5,14 +5,24 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+from pydantic import TypeAdapter
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 from referencing.jsonschema import DRAFT202012
 
 from app.kernel.canonical import Json
+from app.kernel.model import Instant
 from app.kernel.refusal import FieldError, pointer
 
 _UNSUPPORTED = ("$ref", "$dynamicRef", "$schema", "patternProperties", "unevaluatedProperties", "unevaluatedItems")
+# Named one by one: the library's own set varies with what else is installed, and `regex` would compile a user's text.
+_FORMATS = FormatChecker(("date", "email", "ipv4", "ipv6", "uuid"))
+_INSTANT: TypeAdapter[Any] = TypeAdapter(Instant)
+
+
+@_FORMATS.checks("date-time", raises=(ValueError, OverflowError))
+def _is_instant(value: object) -> bool:
+    return not isinstance(value, str) or bool(_INSTANT.validate_python(value))
 
 
 @lru_cache(maxsize=512)
@@ -58,7 +68,7 @@ def _unsupported(schema: Any) -> Iterator[str]:
 
 
 def attribute_faults(schema: Json, attributes: Json, at: str) -> list[FieldError]:
-    validator = _Validator(_own_dialect(schema), format_checker=Draft202012Validator.FORMAT_CHECKER)
+    validator = _Validator(_own_dialect(schema), format_checker=_FORMATS)
     found: dict[FieldError, None] = {}
     for error in islice(validator.iter_errors(attributes), 200):
         place = at + pointer(*error.absolute_path)

@@ -13,16 +13,30 @@ from app.kernel.money import Total, approximately
 from app.policy.model.facts import Facts
 from app.policy.model.template import Condition
 
-_COMPARISONS: dict[str, tuple[Callable[[Any, Any], bool], str, str]] = {
-    "EQ": (operator.eq, "is", "is not"),
-    "NE": (operator.ne, "is not", "is"),
-    "GT": (operator.gt, "is greater than", "is not greater than"),
-    "GTE": (operator.ge, "is at least", "is less than"),
-    "LT": (operator.lt, "is less than", "is at least"),
-    "LTE": (operator.le, "is at most", "is greater than"),
-    "IN": (lambda actual, listed: actual in listed, "is one of", "is none of"),
-    "NOT_IN": (lambda actual, listed: actual not in listed, "is none of", "is one of"),
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "EQ": operator.eq,
+    "NE": operator.ne,
+    "GT": operator.gt,
+    "GTE": operator.ge,
+    "LT": operator.lt,
+    "LTE": operator.le,
+    "IN": lambda actual, listed: actual in listed,
+    "NOT_IN": lambda actual, listed: actual not in listed,
 }
+# What to say when a comparison holds, and when it does not.
+_OF_SIZE = {
+    "GT": ("is greater than", "is not greater than"),
+    "GTE": ("is at least", "is less than"),
+    "LT": ("is less than", "is at least"),
+    "LTE": ("is at most", "is greater than"),
+}
+_OF_DATES = {
+    "GT": ("is after", "is not after"),
+    "GTE": ("is on or after", "is before"),
+    "LT": ("is before", "is on or after"),
+    "LTE": ("is on or before", "is after"),
+}
+_ACCOUNTS = ("payeeAccount", "payeeAccounts")
 _SHOWN = 5
 
 
@@ -68,7 +82,8 @@ def evaluate(condition: Condition, facts: Facts, *, missing_fails: bool) -> Verd
         if not facts.lines():
             return _missing("lines", missing_fails)
         verdict = _join((_on_line(n, of(part, line)) for n, line in enumerate(facts.lines(), 1)), decisive=decisive)
-        return replace(verdict, reasons=verdict.reasons[:_SHOWN])
+        rest = len(verdict.reasons) - _SHOWN
+        return replace(verdict, reasons=(*verdict.reasons[:_SHOWN], f"and {rest} more")) if rest > 0 else verdict
 
     return of(condition, facts.values)
 
@@ -92,30 +107,48 @@ def _on_line(number: int, verdict: Verdict) -> Verdict:
 
 
 def _missing(field: str, fails: bool) -> Verdict:
-    return Verdict(False, (f"{field} is missing",)) if fails else Verdict(None, (f"{field} is missing",), missing=field)
+    reasons = ("there are no lines" if field == "lines" else f"{field} is missing",)
+    return Verdict(False, reasons) if fails else Verdict(None, reasons, missing=field)
 
 
 def _test(test: Condition, actual: Any, exchange: Exchange, missing_fails: bool) -> Verdict:
     field, wanted = test.field or "", test.value
     if test.operator == "EXISTS":
-        present = actual is not None and actual != frozenset()
-        return Verdict(present is (wanted is not False), (f"{field} is {'present' if present else 'missing'}",))
+        return _existence(field, present=actual is not None and actual != frozenset(), wanted=wanted is not False)
     if actual is None:
         return _missing(field, missing_fails)
+    if field in _ACCOUNTS:
+        actual, wanted = _as_account(actual), _as_account(wanted)
     if isinstance(actual, frozenset):
-        found = sorted(actual & set(wanted if isinstance(wanted, list) else [wanted]))
+        found = sorted(actual.intersection(wanted if isinstance(wanted, list) else [wanted]))
         said = f"{field} includes {_shown(found)}" if found else f"{field} does not include {_shown(wanted)}"
         return Verdict(bool(found) is (test.operator in ("EQ", "IN")), (said,))
-    compare, yes, no = _COMPARISONS[test.operator or ""]
-    shown, unit = _shown(actual), ""
-    if isinstance(actual, tuple):
-        unit = f" {test.currency}" if test.currency else ""
-        try:
-            actual, shown = _valued(actual, test, exchange)
-        except NoRate as error:
-            return Verdict(None, (f"there is no rate from {error.source} to {error.target}",), no_rate=error)
-    holds = compare(actual, _literal(wanted, actual))
-    return Verdict(holds, (f"{field} {shown} {yes if holds else no} {_shown(wanted)}{unit}",))
+    try:
+        actual, shown = _valued(actual, test, exchange) if isinstance(actual, tuple) else (actual, _shown(actual))
+    except NoRate as error:
+        return Verdict(None, (f"there is no rate from {error.source} to {error.target}",), no_rate=error)
+    holds = _COMPARISONS[test.operator or ""](actual, _literal(wanted, actual))
+    return Verdict(holds, (_in_words(test, actual, shown, holds),))
+
+
+def _existence(field: str, *, present: bool, wanted: bool) -> Verdict:
+    if field == "lines":
+        return Verdict(present is wanted, ("there are lines" if present else "there are no lines",))
+    return Verdict(present is wanted, (f"{field} is {'present' if present else 'missing'}",))
+
+
+def _as_account(value: Any) -> Any:
+    """A payment ignores spaces and case in an account, so a rule that did not could be slipped past with either."""
+    return "".join(value.split()).upper() if isinstance(value, str) else type(value)(map(_as_account, value))
+
+
+def _in_words(test: Condition, actual: Any, shown: str, holds: bool) -> str:
+    wanted = f"{_shown(test.value)} {test.currency}" if test.currency else _shown(test.value)
+    if words := (_OF_DATES if isinstance(actual, date) else _OF_SIZE).get(test.operator or ""):
+        return f"{test.field} {shown} {words[0] if holds else words[1]} {wanted}"
+    if holds is (test.operator in ("EQ", "IN")) or isinstance(actual, bool):
+        return f"{test.field} is {shown}"
+    return f"{test.field} is {shown}, not {'one of ' if isinstance(test.value, list) else ''}{wanted}"
 
 
 def _valued(amount: tuple[Total, ...], test: Condition, exchange: Exchange) -> tuple[Fraction, str]:
