@@ -61,7 +61,7 @@ def attribute_kind(definition: TypeDefinition, name: str) -> Kind | None:
         case {"type": "boolean"}:
             return Kind.BOOLEAN
         # `items` says nothing about the entries that `prefixItems` describes.
-        case {"type": "array", "items": {"type": "string"}} if "prefixItems" not in schema:
+        case {"type": "array", "items": {"type": "string"}, **rest} if "prefixItems" not in rest:
             return Kind.SET
     return None
 
