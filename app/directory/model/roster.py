@@ -83,6 +83,22 @@ class Roster:
         return dict(found)
 
     @cached_property
+    def by_manager(self) -> Mapping[str, list[Member]]:
+        found = defaultdict(list)
+        for _, member in sorted(self.members.items()):
+            if member.manager_ref:
+                found[member.manager_ref].append(member)
+        return dict(found)
+
+    @cached_property
+    def by_owner(self) -> Mapping[str, list[CostCenter]]:
+        found = defaultdict(list)
+        for _, center in sorted(self.cost_centers.items()):
+            if center.owner_ref:
+                found[center.owner_ref].append(center)
+        return dict(found)
+
+    @cached_property
     def grants_by_member(self) -> Mapping[str, list[Grant]]:
         found = defaultdict(list)
         for _, grant in sorted(self.grants.items()):
@@ -108,6 +124,15 @@ class Roster:
         while member.manager_ref:
             member = self.members[member.manager_ref]
             yield member
+
+    def below(self, manager_ref: str) -> set[str]:
+        """The refs of a member's reports, and of theirs, all the way down."""
+        found, waiting = set(), [manager_ref]
+        while waiting:
+            reports = [member.ref for member in self.by_manager.get(waiting.pop(), ())]
+            found.update(reports)
+            waiting += reports
+        return found
 
     def working_days(self, entity_ref: str) -> WorkingDays:
         entity = self.entities[entity_ref]

@@ -10,17 +10,18 @@ from app.directory.model.entries import CostCenter, Member, RoleGrant, Windowed
 from app.directory.model.roster import Roster
 from app.directory.rules.merge import Merge
 from app.kernel.actor import Role
+from app.kernel.canonical import Json
 from app.kernel.model import YEARS, suggestion
 from app.kernel.refusal import FieldError
 
 _REFERENCES = {
-    "manager_ref": ("managerRef", "members", "member"),
-    "owner_ref": ("ownerRef", "members", "member"),
-    "member_ref": ("memberRef", "members", "member"),
-    "parent_ref": ("parentRef", "costCenters", "cost centre"),
-    "cost_center_ref": ("costCenterRef", "costCenters", "cost centre"),
-    "legal_entity_ref": ("legalEntityRef", "legalEntities", "legal entity"),
-    "calendar_ref": ("calendarRef", "calendars", "calendar"),
+    "managerRef": ("members", "member"),
+    "ownerRef": ("members", "member"),
+    "memberRef": ("members", "member"),
+    "parentRef": ("costCenters", "cost centre"),
+    "costCenterRef": ("costCenters", "cost centre"),
+    "legalEntityRef": ("legalEntities", "legal entity"),
+    "calendarRef": ("calendars", "calendar"),
 }
 # These act on what all legal entities share.
 _TENANT_WIDE = (Role.TENANT_ADMIN, Role.POLICY_EDITOR, Role.POLICY_PUBLISHER)
@@ -31,9 +32,18 @@ _SUGGESTIONS = 20
 def faults(merge: Merge, trusts_issuer: Callable[[str], bool]) -> list[FieldError]:
     roster = merge.roster
     found: list[FieldError] = []
+    # Also in entries that have another fault, or the caller would hear of these only on the second try.
+    sent = {c.pointer: merge.listed[c.section].get(c.ref, {}) for c in merge.changes if c.section != "settings"}
+    malformed = {error.pointer for error in merge.errors}
+    for at, name, ref in _references(sent | merge.faulty):
+        section, noun = _REFERENCES[name]
+        known = roster.sections[section]
+        if ref not in known and ref not in merge.listed[section] and at not in malformed:
+            hint = suggestion(ref, known) if len(found) < _SUGGESTIONS else ""
+            found.append(FieldError(at, "unknown-reference", f"There is no {noun} {ref!r}.{hint}"))
     for change in merge.changes:
         for part, at in _parts(change, merge):
-            found += _dangling(part, at, merge, suggest=len(found) < _SUGGESTIONS)
+            found += _limited_tenant_role(part, at)
             found += _window_faults(part, at)
     members = [(change.after, change) for change in merge.changes if isinstance(change.after, Member)]
     identities = Counter((member.issuer, member.subject) for member in roster.members.values())
@@ -63,12 +73,17 @@ def _parts(change: Change, merge: Merge) -> Iterator[tuple[object, str]]:
                 yield RoleGrant.model_validate(raw), f"{change.pointer}/roles/{index}"
 
 
-def _dangling(part: object, at: str, merge: Merge, *, suggest: bool) -> Iterator[FieldError]:
-    for attribute, (name, section, noun) in _REFERENCES.items():
-        ref, known = getattr(part, attribute, None), merge.roster.sections[section]
-        if ref and ref not in known and ref not in merge.listed[section]:
-            hint = suggestion(ref, known) if suggest else ""
-            yield FieldError(f"{at}/{name}", "unknown-reference", f"There is no {noun} {ref!r}.{hint}")
+def _references(sent: Mapping[str, Json]) -> Iterator[tuple[str, str, str]]:
+    """The place, field and value of each ref that was sent. One that was stored holds, as nothing is ever deleted."""
+    for at, raw in sent.items():
+        roles = raw["roles"] if isinstance(raw.get("roles"), list) else ()
+        for place, part in ((at, raw), *((f"{at}/roles/{index}", role) for index, role in enumerate(roles))):
+            for name in _REFERENCES if isinstance(part, dict) else ():
+                if isinstance(part.get(name), str):
+                    yield f"{place}/{name}", name, part[name]
+
+
+def _limited_tenant_role(part: object, at: str) -> Iterator[FieldError]:
     if isinstance(part, RoleGrant) and part.legal_entity_ref and part.role_key in _TENANT_WIDE:
         message = f"{part.role_key} acts on the whole tenant, so it cannot be limited to a legal entity."
         yield FieldError(f"{at}/legalEntityRef", "tenant-wide-role", message)

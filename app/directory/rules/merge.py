@@ -37,6 +37,8 @@ class Merge:
         self.now = now
         # Every ref that is listed, well-formed or not, so that one fault does not make its referrers look wrong too.
         self.listed: dict[str, dict[str, Json]] = {section: {} for section in SECTIONS}
+        # The entries that were left out, as they were sent, by their place in the request.
+        self.faulty: dict[str, Json] = {}
         self._before = roster
         self._rejoiners: set[str] = set()
         self._settings = self._merge_settings(request.get("settings"))
@@ -70,6 +72,7 @@ class Merge:
             errors += _identity_changes(base if before else {"membershipId": base["membershipId"]}, raw, at)
         self.errors += errors
         if after is None or errors:
+            self.faulty[at] = raw
             return
         if isinstance(after, Member):
             after = self._settle_member(after, before if isinstance(before, Member) else None, raw)

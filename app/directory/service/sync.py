@@ -1,6 +1,7 @@
 """Changing the directory. The sync route, single entries and spreadsheets all come through here."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -55,6 +56,17 @@ def sync(tx: Tx, actor: Actor, request: Mapping[str, Any], trusts_issuer: Trusts
     if plan.changes or plan.rates:
         apply(tx, actor, plan)
     return plan
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """How a use case that ends in a sync is to run it: for real, or as a preview."""
+
+    trusts_issuer: TrustsIssuer
+    dry: bool
+
+    def __call__(self, tx: Tx, actor: Actor, request: Mapping[str, Any]) -> SyncPlan:
+        return (preview if self.dry else sync)(tx, actor, request, self.trusts_issuer)
 
 
 def plan_offline(roster: Roster, request: Mapping[str, Any], now: datetime) -> SyncPlan:
