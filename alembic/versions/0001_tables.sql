@@ -121,6 +121,28 @@ CREATE TABLE cost_centers (
     CONSTRAINT cost_centers_status_known CHECK (status in ('ACTIVE', 'ENDED'))
 );
 
+CREATE TABLE delegations (
+    tenant_id UUID NOT NULL,
+    id UUID NOT NULL,
+    delegator_membership_id UUID NOT NULL,
+    delegate_membership_id UUID NOT NULL,
+    scope_json JSONB NOT NULL,
+    valid_from TIMESTAMP WITH TIME ZONE NOT NULL,
+    valid_until TIMESTAMP WITH TIME ZONE NOT NULL,
+    reason_sha256 BYTEA NOT NULL,
+    created_by_membership_id UUID NOT NULL,
+    created_at TIMESTAMP WITH TIME ZONE NOT NULL,
+    revoked_at TIMESTAMP WITH TIME ZONE,
+    revoked_by_membership_id UUID,
+    version BIGINT NOT NULL,
+    CONSTRAINT delegations_pk PRIMARY KEY (tenant_id, id),
+    CONSTRAINT delegations_reason_sha256_length CHECK (octet_length(reason_sha256) = 32),
+    CONSTRAINT delegations_two_people CHECK (delegate_membership_id <> delegator_membership_id),
+    CONSTRAINT delegations_window CHECK (valid_until > valid_from),
+    CONSTRAINT delegations_revoked_by_someone CHECK ((revoked_at is null) = (revoked_by_membership_id is null))
+);
+CREATE INDEX delegations_standing ON delegations (tenant_id, valid_until) WHERE revoked_at is null;
+
 CREATE TABLE directory_revisions (
     tenant_id UUID NOT NULL,
     revision_no BIGINT NOT NULL,
@@ -157,6 +179,22 @@ CREATE TABLE document_participants (
     CONSTRAINT document_participants_relation_known CHECK (relation in ('OWNER', 'CREATOR', 'SUBMITTER', 'ON_BEHALF_OF', 'EMPLOYEE', 'CODER', 'ASSIGNEE', 'INVESTIGATOR'))
 );
 CREATE INDEX document_participants_by_member ON document_participants (tenant_id, membership_id, document_id);
+
+CREATE TABLE document_search_terms (
+    tenant_id UUID NOT NULL,
+    document_id UUID NOT NULL,
+    term TEXT COLLATE "C" NOT NULL,
+    CONSTRAINT document_search_terms_pk PRIMARY KEY (tenant_id, document_id, term)
+);
+CREATE INDEX document_search_terms_by_term ON document_search_terms (tenant_id, term, document_id);
+
+CREATE TABLE document_summaries (
+    tenant_id UUID NOT NULL,
+    document_id UUID NOT NULL,
+    key_id UUID,
+    body BYTEA NOT NULL,
+    CONSTRAINT document_summaries_pk PRIMARY KEY (tenant_id, document_id)
+);
 
 CREATE TABLE document_types (
     tenant_id UUID NOT NULL,
@@ -211,14 +249,16 @@ CREATE TABLE documents (
     updated_at TIMESTAMP WITH TIME ZONE NOT NULL,
     version BIGINT NOT NULL,
     CONSTRAINT documents_pk PRIMARY KEY (tenant_id, id),
-    CONSTRAINT documents_state_known CHECK (state in ('DRAFT', 'SUBMITTED', 'IN_REVIEW', 'PAUSED', 'REJECTED', 'RESUBMITTED', 'APPROVED', 'CANCELLED')),
+    CONSTRAINT documents_state_known CHECK (state in ('DRAFT', 'SUBMITTED', 'IN_REVIEW', 'PAUSED', 'REJECTED', 'RESUBMITTED', 'APPROVED', 'CANCELLED', 'DELETED')),
     CONSTRAINT documents_numbered CHECK ((current_version_no = 0) = (current_version_id is null)),
-    CONSTRAINT documents_sealed_before_review CHECK (state in ('DRAFT', 'CANCELLED') or current_version_id is not null),
+    CONSTRAINT documents_sealed_before_review CHECK (state in ('DRAFT', 'CANCELLED', 'DELETED') or current_version_id is not null),
     CONSTRAINT documents_final_only_rejected CHECK (not finally_rejected or state = 'REJECTED'),
     CONSTRAINT documents_downstream_needs_approval CHECK (downstream_state = 'NOT_STARTED' or state = 'APPROVED'),
-    CONSTRAINT documents_external UNIQUE (tenant_id, external_system, external_ref)
+    CONSTRAINT documents_deleted_unsubmitted CHECK (state <> 'DELETED' or current_version_id is null)
 );
+CREATE INDEX documents_by_state ON documents (tenant_id, state, id);
 CREATE UNIQUE INDEX documents_case_number ON documents (tenant_id, legal_entity_ref, case_number) WHERE case_number is not null;
+CREATE UNIQUE INDEX documents_external ON documents (tenant_id, external_system, external_ref) WHERE state <> 'DELETED';
 
 CREATE TABLE exchange_rates (
     tenant_id UUID NOT NULL,
@@ -407,6 +447,24 @@ CREATE TABLE outbox_streams (
 );
 CREATE INDEX outbox_streams_due ON outbox_streams (destination, tenant_id, due_at) WHERE due_at is not null;
 
+CREATE TABLE payslip_acknowledgements (
+    tenant_id UUID NOT NULL,
+    id UUID NOT NULL,
+    workflow_instance_id UUID NOT NULL,
+    employee_membership_id UUID NOT NULL,
+    state TEXT NOT NULL,
+    created_at TIMESTAMP WITH TIME ZONE NOT NULL,
+    answered_at TIMESTAMP WITH TIME ZONE,
+    dispute_comment_id UUID,
+    version BIGINT NOT NULL,
+    CONSTRAINT payslip_acknowledgements_pk PRIMARY KEY (tenant_id, id),
+    CONSTRAINT payslip_acknowledgements_state_known CHECK (state in ('OPEN', 'ACKNOWLEDGED', 'DISPUTED', 'RESOLVED', 'CANCELLED')),
+    CONSTRAINT payslip_acknowledgements_disputed_for_a_reason CHECK (state not in ('DISPUTED', 'RESOLVED') or dispute_comment_id is not null),
+    CONSTRAINT payslip_acknowledgements_one UNIQUE (tenant_id, workflow_instance_id)
+);
+CREATE INDEX payslip_acknowledgements_by_state ON payslip_acknowledgements (tenant_id, state, id);
+CREATE INDEX payslip_acknowledgements_of_employee ON payslip_acknowledgements (tenant_id, employee_membership_id, state, id);
+
 CREATE TABLE principals (
     id UUID NOT NULL,
     issuer TEXT NOT NULL,
@@ -415,6 +473,18 @@ CREATE TABLE principals (
     created_at TIMESTAMP WITH TIME ZONE NOT NULL,
     CONSTRAINT principals_pk PRIMARY KEY (id),
     CONSTRAINT principals_identity UNIQUE (issuer, subject)
+);
+
+CREATE TABLE step_up_proofs (
+    tenant_id UUID NOT NULL,
+    id UUID NOT NULL,
+    workflow_instance_id UUID NOT NULL,
+    operator_membership_id UUID NOT NULL,
+    acr TEXT,
+    authenticated_at TIMESTAMP WITH TIME ZONE NOT NULL,
+    expires_at TIMESTAMP WITH TIME ZONE NOT NULL,
+    used_at TIMESTAMP WITH TIME ZONE,
+    CONSTRAINT step_up_proofs_pk PRIMARY KEY (tenant_id, id)
 );
 
 CREATE TABLE tenant_document_selection_policies (
@@ -455,7 +525,7 @@ CREATE TABLE workflow_comments (
     CONSTRAINT workflow_comments_pk PRIMARY KEY (tenant_id, id),
     CONSTRAINT workflow_comments_body_sha256_length CHECK (octet_length(body_sha256) = 32),
     CONSTRAINT workflow_comments_visibility_known CHECK (visibility in ('WORKFLOW_PARTICIPANTS', 'ADMIN_AND_AUDIT')),
-    CONSTRAINT workflow_comments_comment_type_known CHECK (comment_type in ('GENERAL', 'APPROVAL', 'REJECTION', 'INVESTIGATION_QUESTION', 'INVESTIGATION_RESPONSE', 'CORRECTION_NOTE')),
+    CONSTRAINT workflow_comments_comment_type_known CHECK (comment_type in ('GENERAL', 'APPROVAL', 'REJECTION', 'INVESTIGATION_QUESTION', 'INVESTIGATION_RESPONSE', 'CORRECTION_NOTE', 'REASON')),
     CONSTRAINT workflow_comments_of_workflow UNIQUE (tenant_id, workflow_instance_id, id)
 );
 
@@ -514,7 +584,55 @@ CREATE TABLE workflow_instances (
     CONSTRAINT workflow_instances_number UNIQUE (tenant_id, document_id, run_no),
     CONSTRAINT workflow_instances_of_document UNIQUE (tenant_id, id, document_id)
 );
+CREATE INDEX workflow_instances_live ON workflow_instances (tenant_id, id) WHERE completed_at is null;
 CREATE UNIQUE INDEX workflow_instances_one_live ON workflow_instances (tenant_id, document_id) WHERE state in ('SUBMITTED', 'IN_REVIEW', 'PAUSED');
+
+CREATE TABLE workflow_investigations (
+    tenant_id UUID NOT NULL,
+    id UUID NOT NULL,
+    workflow_instance_id UUID NOT NULL,
+    paused_step_snapshot_id UUID NOT NULL,
+    opened_by_membership_id UUID NOT NULL,
+    investigator_membership_id UUID NOT NULL,
+    question_comment_id UUID NOT NULL,
+    response_comment_id UUID,
+    state TEXT NOT NULL,
+    opened_at TIMESTAMP WITH TIME ZONE NOT NULL,
+    answered_at TIMESTAMP WITH TIME ZONE,
+    resumed_at TIMESTAMP WITH TIME ZONE,
+    resumed_by_membership_id UUID,
+    CONSTRAINT workflow_investigations_pk PRIMARY KEY (tenant_id, id),
+    CONSTRAINT workflow_investigations_state_known CHECK (state in ('OPEN', 'ANSWERED', 'RESUMED', 'CANCELLED')),
+    CONSTRAINT workflow_investigations_answered CHECK (state = 'CANCELLED' or (state = 'OPEN') = (response_comment_id is null)),
+    CONSTRAINT workflow_investigations_resumed CHECK (state <> 'RESUMED' or (resumed_at is not null and resumed_by_membership_id is not null))
+);
+CREATE UNIQUE INDEX one_open_investigation_per_workflow ON workflow_investigations (tenant_id, workflow_instance_id) WHERE state in ('OPEN', 'ANSWERED');
+
+CREATE TABLE workflow_overrides (
+    tenant_id UUID NOT NULL,
+    id UUID NOT NULL,
+    workflow_instance_id UUID NOT NULL,
+    state TEXT NOT NULL,
+    reason_code TEXT NOT NULL,
+    incident_ref TEXT NOT NULL,
+    reason_comment_id UUID NOT NULL,
+    task_ids UUID[] NOT NULL,
+    requested_by_membership_id UUID NOT NULL,
+    requested_at TIMESTAMP WITH TIME ZONE NOT NULL,
+    confirmed_by_membership_id UUID,
+    applied_at TIMESTAMP WITH TIME ZONE,
+    review_verdict TEXT,
+    reviewed_by_membership_id UUID,
+    reviewed_at TIMESTAMP WITH TIME ZONE,
+    CONSTRAINT workflow_overrides_pk PRIMARY KEY (tenant_id, id),
+    CONSTRAINT workflow_overrides_state_known CHECK (state in ('AWAITING_CONFIRMATION', 'LAPSED', 'AWAITING_REVIEW', 'REVIEWED')),
+    CONSTRAINT workflow_overrides_review_verdict_known CHECK (review_verdict in ('JUSTIFIED', 'UNJUSTIFIED')),
+    CONSTRAINT workflow_overrides_applied CHECK ((state in ('AWAITING_REVIEW', 'REVIEWED')) = (applied_at is not null)),
+    CONSTRAINT workflow_overrides_reviewed CHECK (num_nulls(review_verdict, reviewed_by_membership_id, reviewed_at) = case state when 'REVIEWED' then 0 else 3 end),
+    CONSTRAINT workflow_overrides_second_person CHECK (confirmed_by_membership_id <> requested_by_membership_id),
+    CONSTRAINT workflow_overrides_independent_review CHECK (reviewed_by_membership_id not in (requested_by_membership_id, confirmed_by_membership_id))
+);
+CREATE UNIQUE INDEX workflow_overrides_one ON workflow_overrides (tenant_id, workflow_instance_id) WHERE state <> 'LAPSED';
 
 CREATE TABLE workflow_rule_versions (
     tenant_id UUID NOT NULL,
@@ -541,10 +659,12 @@ CREATE TABLE workflow_step_snapshots (
     due_at TIMESTAMP WITH TIME ZONE,
     late_on_arrival BOOLEAN NOT NULL,
     activated_at TIMESTAMP WITH TIME ZONE,
+    paused_ms BIGINT NOT NULL,
+    timers_fired TEXT[] NOT NULL,
     completed_at TIMESTAMP WITH TIME ZONE,
     CONSTRAINT workflow_step_snapshots_pk PRIMARY KEY (tenant_id, id),
     CONSTRAINT workflow_step_snapshots_completion_mode_known CHECK (completion_mode in ('SEQUENTIAL_ONE', 'ALL_OF', 'ANY_OF', 'QUORUM')),
-    CONSTRAINT workflow_step_snapshots_state_known CHECK (state in ('PENDING', 'ACTIVE', 'COMPLETED', 'SKIPPED', 'REJECTED', 'CANCELLED')),
+    CONSTRAINT workflow_step_snapshots_state_known CHECK (state in ('PENDING', 'ACTIVE', 'COMPLETED', 'SKIPPED', 'TIMED_OUT', 'REJECTED', 'CANCELLED')),
     CONSTRAINT workflow_step_snapshots_counts CHECK (position > 0 and approvals_needed >= 0),
     CONSTRAINT workflow_step_snapshots_position UNIQUE (tenant_id, workflow_instance_id, position),
     CONSTRAINT workflow_step_snapshots_of_workflow UNIQUE (tenant_id, id, workflow_instance_id)
@@ -575,6 +695,7 @@ CREATE TABLE workflow_task_snapshots (
 );
 CREATE INDEX actionable_tasks_inbox_idx ON workflow_task_snapshots (tenant_id, assigned_membership_id, sort_at, id) WHERE state = 'ACTIONABLE';
 CREATE UNIQUE INDEX one_open_task_per_assignee_and_step ON workflow_task_snapshots (tenant_id, step_snapshot_id, assigned_membership_id) WHERE state in ('PENDING', 'ACTIONABLE');
+CREATE INDEX workflow_task_snapshots_pending ON workflow_task_snapshots (tenant_id, assigned_membership_id) WHERE state = 'PENDING';
 
 CREATE TABLE workflow_template_reviews (
     tenant_id UUID NOT NULL,
@@ -662,6 +783,14 @@ ALTER TABLE cost_centers ADD CONSTRAINT cost_centers_parent_fk
     FOREIGN KEY(tenant_id, parent_ref) REFERENCES cost_centers (tenant_id, ref) DEFERRABLE INITIALLY DEFERRED;
 ALTER TABLE cost_centers ADD CONSTRAINT cost_centers_tenant_fk
     FOREIGN KEY(tenant_id) REFERENCES tenants (id);
+ALTER TABLE delegations ADD CONSTRAINT delegations_created_by_fk
+    FOREIGN KEY(tenant_id, created_by_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE delegations ADD CONSTRAINT delegations_delegate_fk
+    FOREIGN KEY(tenant_id, delegate_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE delegations ADD CONSTRAINT delegations_delegator_fk
+    FOREIGN KEY(tenant_id, delegator_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE delegations ADD CONSTRAINT delegations_revoked_by_fk
+    FOREIGN KEY(tenant_id, revoked_by_membership_id) REFERENCES memberships (tenant_id, id);
 ALTER TABLE directory_revisions ADD CONSTRAINT directory_revisions_recorded_by_fk
     FOREIGN KEY(tenant_id, recorded_by_membership_id) REFERENCES memberships (tenant_id, id);
 ALTER TABLE directory_revisions ADD CONSTRAINT directory_revisions_tenant_fk
@@ -674,6 +803,10 @@ ALTER TABLE document_participants ADD CONSTRAINT document_participants_document_
     FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
 ALTER TABLE document_participants ADD CONSTRAINT document_participants_member_fk
     FOREIGN KEY(tenant_id, membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE document_search_terms ADD CONSTRAINT document_search_terms_document_fk
+    FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
+ALTER TABLE document_summaries ADD CONSTRAINT document_summaries_document_fk
+    FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
 ALTER TABLE document_types ADD CONSTRAINT document_types_created_by_fk
     FOREIGN KEY(tenant_id, created_by_membership_id) REFERENCES memberships (tenant_id, id);
 ALTER TABLE document_versions ADD CONSTRAINT document_versions_document_fk
@@ -722,6 +855,16 @@ ALTER TABLE outbox_feeds ADD CONSTRAINT outbox_feeds_tenant_fk
     FOREIGN KEY(tenant_id) REFERENCES tenants (id);
 ALTER TABLE outbox_streams ADD CONSTRAINT outbox_streams_feed_fk
     FOREIGN KEY(tenant_id) REFERENCES outbox_feeds (tenant_id);
+ALTER TABLE payslip_acknowledgements ADD CONSTRAINT payslip_acknowledgements_dispute_fk
+    FOREIGN KEY(tenant_id, workflow_instance_id, dispute_comment_id) REFERENCES workflow_comments (tenant_id, workflow_instance_id, id);
+ALTER TABLE payslip_acknowledgements ADD CONSTRAINT payslip_acknowledgements_employee_fk
+    FOREIGN KEY(tenant_id, employee_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE payslip_acknowledgements ADD CONSTRAINT payslip_acknowledgements_workflow_fk
+    FOREIGN KEY(tenant_id, workflow_instance_id) REFERENCES workflow_instances (tenant_id, id);
+ALTER TABLE step_up_proofs ADD CONSTRAINT step_up_proofs_operator_fk
+    FOREIGN KEY(tenant_id, operator_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE step_up_proofs ADD CONSTRAINT step_up_proofs_workflow_fk
+    FOREIGN KEY(tenant_id, workflow_instance_id) REFERENCES workflow_instances (tenant_id, id);
 ALTER TABLE tenant_document_selection_policies ADD CONSTRAINT tenant_document_selection_policies_fallback_fk
     FOREIGN KEY(tenant_id, fallback_template_id) REFERENCES workflow_templates (tenant_id, id);
 ALTER TABLE tenant_document_selection_policies ADD CONSTRAINT tenant_document_selection_policies_tenant_fk
@@ -752,6 +895,28 @@ ALTER TABLE workflow_instances ADD CONSTRAINT workflow_instances_template_fk
     FOREIGN KEY(tenant_id, template_version_id) REFERENCES workflow_template_versions (tenant_id, id);
 ALTER TABLE workflow_instances ADD CONSTRAINT workflow_instances_version_fk
     FOREIGN KEY(tenant_id, document_version_id, document_id) REFERENCES document_versions (tenant_id, id, document_id);
+ALTER TABLE workflow_investigations ADD CONSTRAINT workflow_investigations_investigator_fk
+    FOREIGN KEY(tenant_id, investigator_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE workflow_investigations ADD CONSTRAINT workflow_investigations_opened_by_fk
+    FOREIGN KEY(tenant_id, opened_by_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE workflow_investigations ADD CONSTRAINT workflow_investigations_question_fk
+    FOREIGN KEY(tenant_id, workflow_instance_id, question_comment_id) REFERENCES workflow_comments (tenant_id, workflow_instance_id, id);
+ALTER TABLE workflow_investigations ADD CONSTRAINT workflow_investigations_response_fk
+    FOREIGN KEY(tenant_id, workflow_instance_id, response_comment_id) REFERENCES workflow_comments (tenant_id, workflow_instance_id, id);
+ALTER TABLE workflow_investigations ADD CONSTRAINT workflow_investigations_resumed_by_fk
+    FOREIGN KEY(tenant_id, resumed_by_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE workflow_investigations ADD CONSTRAINT workflow_investigations_step_fk
+    FOREIGN KEY(tenant_id, paused_step_snapshot_id, workflow_instance_id) REFERENCES workflow_step_snapshots (tenant_id, id, workflow_instance_id);
+ALTER TABLE workflow_overrides ADD CONSTRAINT workflow_overrides_confirmed_by_fk
+    FOREIGN KEY(tenant_id, confirmed_by_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE workflow_overrides ADD CONSTRAINT workflow_overrides_reason_fk
+    FOREIGN KEY(tenant_id, workflow_instance_id, reason_comment_id) REFERENCES workflow_comments (tenant_id, workflow_instance_id, id);
+ALTER TABLE workflow_overrides ADD CONSTRAINT workflow_overrides_requested_by_fk
+    FOREIGN KEY(tenant_id, requested_by_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE workflow_overrides ADD CONSTRAINT workflow_overrides_reviewed_by_fk
+    FOREIGN KEY(tenant_id, reviewed_by_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE workflow_overrides ADD CONSTRAINT workflow_overrides_workflow_fk
+    FOREIGN KEY(tenant_id, workflow_instance_id) REFERENCES workflow_instances (tenant_id, id);
 ALTER TABLE workflow_rule_versions ADD CONSTRAINT workflow_rule_versions_version_fk
     FOREIGN KEY(tenant_id, template_version_id) REFERENCES workflow_template_versions (tenant_id, id);
 ALTER TABLE workflow_step_snapshots ADD CONSTRAINT workflow_step_snapshots_workflow_fk

@@ -28,7 +28,7 @@ class Preview:
 
 
 def preview(tx: Tx, actor: Actor, verdicts: Sequence[Verdict], *, approving: bool) -> Preview:
-    """Tries each verdict on a working copy that is never saved. The first task fit for bulk sets the type and purpose."""
+    """Tries each verdict on a working copy that is never saved. The first fit for bulk sets the type and purpose."""
     world = runs.world(tx)
     found: list[Run | Refusal] = []
     batch = None

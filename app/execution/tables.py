@@ -261,7 +261,8 @@ workflow_overrides = tenant_table(
     check("applied", "(state in ('AWAITING_REVIEW', 'REVIEWED')) = (applied_at is not null)"),
     check(
         "reviewed",
-        "num_nulls(review_verdict, reviewed_by_membership_id, reviewed_at) = case state when 'REVIEWED' then 0 else 3 end",
+        "num_nulls(review_verdict, reviewed_by_membership_id, reviewed_at) "
+        "= case state when 'REVIEWED' then 0 else 3 end",
     ),
     check("second_person", "confirmed_by_membership_id <> requested_by_membership_id"),
     check(

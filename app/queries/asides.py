@@ -35,7 +35,7 @@ def _page(table: Table, *own_columns: str) -> Sql:
     )
 
 
-_PAGES: dict[type[Aside], Sql] = {
+_PAGES: dict[type, Sql] = {
     Investigation: _page(tables.workflow_investigations, "investigator_membership_id"),
     Override: _page(tables.workflow_overrides, "requested_by_membership_id", "confirmed_by_membership_id"),
     Acknowledgement: _page(tables.payslip_acknowledgements, "employee_membership_id"),

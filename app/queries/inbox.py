@@ -1,4 +1,4 @@
-"""A member's open tasks, own and delegated, most urgent first. SQL picks the candidates; eligibility judges the page."""
+"""A member's open tasks, own and delegated, most urgent first. SQL picks candidates; eligibility judges the page."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

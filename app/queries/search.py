@@ -30,7 +30,7 @@ _HIGHEST = "\U0010ffff"
 
 class Search(Model):
     q: Annotated[str, StringConstraints(max_length=200)] | None = None
-    """Beginnings of words in the number, supplier, employee, project, external reference or case number. All must match."""
+    """Beginnings of words in the number, supplier, employee, project, external ref or case number. All must match."""
     state: Literal["DRAFT", "IN_REVIEW", "PAUSED", "REJECTED", "APPROVED", "CANCELLED"] | None = None
     document_type: Code | None = None
     legal_entity_ref: Ref | None = None

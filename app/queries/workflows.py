@@ -32,7 +32,7 @@ _LIVE = Sql(
 @dataclass(frozen=True, slots=True)
 class Listed:
     run: Run
-    # False for a blocked, restricted run that an administrator lacks the clearance for: only its id and reason are shown.
+    # False where an administrator lacks a blocked run's clearance: only its id and reason are shown.
     seen: bool
     obstacles: list[Obstacle]
     # Its template version is no longer the live one.

@@ -129,7 +129,7 @@ def _decide_each(call: Call, query: DryRun, verdicts: list[Verdict], *, approvin
 
 @routes.command("POST", "/tasks/bulk-approve", Scope.DECIDE, response=BulkResult)
 def bulk_approve(call: CurrentCall, query: Annotated[DryRun, Query()], body: BulkApprove) -> Response:
-    """Approve up to 100 tasks of one document type and purpose, where the policy allows it. Each has its own outcome."""
+    """Approve up to 100 tasks of one document type and purpose, where the policy allows. Each has its own outcome."""
     return _decide_each(
         call, query, [Verdict(item.task_id, item.tag, body.comment) for item in body.items], approving=True
     )

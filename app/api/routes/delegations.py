@@ -82,7 +82,7 @@ def _views(tx: Tx, found: list[Delegation]) -> list[DelegationView]:
     ],
 )
 def create_delegation(call: CurrentCall, body: delegations.NewDelegation) -> Response:
-    """Let someone decide your current and new tasks for a time, within a scope. A `workflow-admin` can do it for you."""
+    """Let someone decide your current and new tasks for a time, within a scope. A `workflow-admin` can arrange it."""
 
     def act(tx: Tx, actor: Actor) -> Reply:
         created = delegations.create(tx, actor, body, policies.policy(tx).types)

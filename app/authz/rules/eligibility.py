@@ -23,7 +23,7 @@ def eligibility(
     now: datetime,
     delegation: Delegation | None = None,
 ) -> Grounds | Bar:
-    """Whether a member may decide, today, a task that was assigned for these reasons: their own, or their delegator's."""
+    """Whether a member may decide, today, a task assigned for these reasons: their own, or their delegator's."""
     if bar := unfit(roster, member, case, now) or separated(member.membership_id, separation, parties):
         return bar
 

@@ -21,7 +21,7 @@ _TABLES: dict[type[Aside], Table] = {
     Override: tables.workflow_overrides,
     Acknowledgement: tables.payslip_acknowledgements,
 }
-_BY_ID = {
+_BY_ID: dict[type, Sql] = {
     kind: Sql(
         select(table, workflows.c.document_id).where(
             mine(table, "id"), mine(workflows), workflows.c.id == table.c.workflow_instance_id
@@ -37,7 +37,7 @@ _UNDER_WAY = Sql(
         _cases.c.state.in_(["OPEN", "ANSWERED"]),
     )
 )
-_OF_WORKFLOW: dict[type[Aside], Sql] = {
+_OF_WORKFLOW: dict[type, Sql] = {
     Override: Sql(select(_overrides).where(mine(_overrides, "workflow_instance_id"), _overrides.c.state != "LAPSED")),
     Acknowledgement: Sql(select(_acknowledgements).where(mine(_acknowledgements, "workflow_instance_id"))),
 }
