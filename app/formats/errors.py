@@ -31,6 +31,22 @@ class InvalidInvoice(Refusal):
     message = "The invoice has missing or wrong values. Ask its issuer to correct the listed elements."
 
 
+class InvalidPaymentFile(Refusal):
+    code = "invalid-payment-file"
+    status = 422
+    message = "The payment file has missing or wrong values. Correct the listed elements and export it again."
+
+
+class NoInvoiceData(Refusal):
+    code = "no-invoice-data"
+    status = 422
+    message = "The file holds no invoice data. Create the document with typed-in facts, and attach the file to it."
+
+    @classmethod
+    def because(cls, cause: str) -> "NoInvoiceData":
+        return cls(f"{cause} Create the document with typed-in facts, and attach the file to it.")
+
+
 def printable(text: str, limit: int = 60) -> str:
     """A file's text made fit for a message: a value may be megabytes long, or hold what a database cannot store."""
     cut = text if len(text) <= limit else text[:limit] + "…"

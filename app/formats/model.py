@@ -1,10 +1,14 @@
-"""What the invoice readers return, whatever the syntax."""
+"""What the readers of invoices and payment files return, whatever the syntax."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from typing import Literal
 
 MAX_LINES = 10_000
+MAX_PAYMENTS = 10_000
+MAX_EMBEDDED_FILES = 200
 
 # UNTDID 1001 codes that EN 16931 reads as credit notes. 384 (corrected) and 389 (self-billed) are invoices.
 CREDIT_TYPE_CODES = frozenset(
@@ -21,6 +25,8 @@ class InvoiceLine:
 
 @dataclass(frozen=True, slots=True)
 class InvoiceWarning:
+    """Something to check that does not stop the import. Payment files have them too."""
+
     code: str
     message: str
 
@@ -51,3 +57,52 @@ class Invoice:
     project_ref: str | None
     lines: tuple[InvoiceLine, ...]
     warnings: tuple[InvoiceWarning, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Payment:
+    """`remittance_refs` are the structured references: invoice numbers, and creditor references such as OCR or RF."""
+
+    amount: Decimal
+    currency: str
+    payee_account: str | None
+    payee_name: str | None
+    end_to_end_id: str | None
+    remittance_text: str | None
+    remittance_refs: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PaymentFile:
+    """At least one payment. `execution_date` is the earliest, and `sums` are the payments added up by currency."""
+
+    syntax: str
+    message_id: str
+    created_on: date | None
+    execution_date: date | None
+    initiator_name: str | None
+    is_salary: bool
+    payments: tuple[Payment, ...]
+    sums: Mapping[str, Decimal]
+    warnings: tuple[InvoiceWarning, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class EmbeddedFile:
+    """`filename` is never empty and has no folder. The media type is the sender's claim, and is often untrue."""
+
+    filename: str
+    declared_media_type: str | None
+    data: bytes = field(repr=False)
+
+
+Container = Literal["xml", "pdf", "sbdh"]
+
+
+@dataclass(frozen=True, slots=True)
+class ReadFile:
+    """`embedded` is what a PDF or envelope carried, followed by the files inside the invoice. None is empty."""
+
+    document: Invoice | PaymentFile
+    container: Container
+    embedded: tuple[EmbeddedFile, ...]
