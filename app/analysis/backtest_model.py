@@ -72,3 +72,12 @@ class Comparison:
     version_id: UUID
     live: Route
     draft: Route
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    # Including the slices before it.
+    totals: BacktestTotals
+    changed: list[Comparison]
+    # None when no document was left.
+    last_document_id: UUID | None

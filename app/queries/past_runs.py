@@ -1,5 +1,6 @@
 """Each document's latest submission as of some moment, in order of document id. Erased ones are left out."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
@@ -82,7 +83,7 @@ def count(tx: Tx, period: Period) -> dict[str | None, int]:
     return {row.clearance: row.documents for row in tx.rows(_COUNT, after=UUID(int=0), **asdict(period))}
 
 
-def following(tx: Tx, period: Period, after: UUID, limit: int) -> list[PastRun]:
+def following(tx: Tx, period: Period, after: UUID, limit: int) -> Iterator[PastRun]:
     """The next ones, perhaps fewer than `limit`; none only at the end. `tx` must see one moment of the database."""
     chosen: list[Any] = []
     size = 0
@@ -92,14 +93,10 @@ def following(tx: Tx, period: Period, after: UUID, limit: int) -> list[PastRun]:
             break
         chosen.append(row)
     bodies = contents.ask_bodies(tx, (each for row in chosen for each in (row.id, row.document_version_id))).get()
-    return [
-        PastRun(
-            row.document_type,
-            content_of(bodies[row.document_version_id]),
-            Circumstances.model_validate_json(bodies[row.id]),
-        )
-        for row in chosen
-    ]
+    # Read one at a time: a whole slice of live objects keeps setting off Python's full garbage collection.
+    for row in chosen:
+        content = content_of(bodies[row.document_version_id])
+        yield PastRun(row.document_type, content, Circumstances.model_validate_json(bodies[row.id]))
 
 
 def content_of(sealed: bytes) -> Content:

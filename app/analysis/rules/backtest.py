@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from typing import Any, TypeVar
 
-from app.analysis.backtest_model import BacktestTotals, Comparison, Route, RouteChange, RouteStep
+from app.analysis.backtest_model import BacktestTotals, Comparison, Route, RouteChange, RouteStep, Slice
 from app.compiler.errors import CannotRoute
 from app.compiler.model import PlannedStep, Submission
 from app.compiler.rules.plan import RatesOn, compile_plan
@@ -49,10 +49,10 @@ class RatesAsSubmitted(RateTable):
     def __init__(self, frozen: Iterable[Conversion], stored: RatesOn, day: date) -> None:
         super().__init__((), day, 0)
         self._frozen = {(conversion.from_, conversion.to): conversion.legs for conversion in frozen}
-        self._stored = lambda: stored(day)
+        self._stored, self._day = stored, day
 
     def path(self, source: str, target: str) -> Path | None:
-        return self._frozen.get((source, target)) or self._stored().path(source, target)
+        return self._frozen.get((source, target)) or self._stored(self._day).path(source, target)
 
 
 def as_read_by(kind: DocumentType, content: Content) -> Content:
@@ -140,18 +140,20 @@ def changes(live: Route, draft: Route) -> Iterator[RouteChange]:
     yield from (change for change, happened in found.items() if happened)
 
 
-def tally(so_far: BacktestTotals, comparisons: list[Comparison]) -> tuple[BacktestTotals, list[Comparison]]:
-    """The totals with these added, and those of them that differ."""
+def tally(so_far: BacktestTotals, comparisons: Iterable[Comparison]) -> Slice:
     by_change, changed = Counter(so_far.by_change), []
+    compared, refused_by_both, last = so_far.compared, so_far.refused_by_both, None
     for each in comparisons:
+        compared, last = compared + 1, each.document_id
+        refused_by_both += bool(each.live.refusal and each.draft.refusal)
         if found := list(changes(each.live, each.draft)):
             by_change.update(found)
             changed.append(each)
     totals = BacktestTotals(
-        compared=so_far.compared + len(comparisons),
-        unchanged=so_far.unchanged + len(comparisons) - len(changed),
+        compared=compared,
+        unchanged=compared - so_far.changed - len(changed),
         changed=so_far.changed + len(changed),
-        refused_by_both=so_far.refused_by_both + sum(bool(c.live.refusal and c.draft.refusal) for c in comparisons),
+        refused_by_both=refused_by_both,
         by_change=dict(by_change),
     )
-    return totals, changed
+    return Slice(totals, changed, last)

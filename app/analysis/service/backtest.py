@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from uuid import UUID
 
 from app.analysis import store
-from app.analysis.backtest_model import BacktestRequest, BacktestTotals, Comparison
+from app.analysis.backtest_model import BacktestRequest, BacktestTotals, Comparison, Slice
 from app.analysis.rules import backtest as rules
 from app.audit import service as audit
 from app.audit.model import Fact
@@ -97,23 +97,22 @@ def _faults(asked: BacktestRequest, found: list[TemplateVersion | None], policy:
 
 def run_slice(db: Database, job: Job, size: int = SLICE) -> None:
     """The job's handler. Compiling takes no lock; only storing the slice does."""
-    operation, runs = db.run(job.tenant_id, lambda tx: _compare_next(tx, job, size), snapshot=True)
-    so_far = _Checkpoint.model_validate(operation.checkpoint or {})
-    totals, changed = rules.tally(so_far.totals, runs)
-
-    def keep(tx: Tx) -> None:
-        if not runs:
-            return operations.succeed(tx, job, operation, totals.to_json())
-        checkpoint = _Checkpoint(after=runs[-1].document_id, totals=totals).to_json()
-        # A submission that was committing while they were counted adds one.
-        total = max(operation.total or 0, totals.compared)
-        operations.advance(tx, job, replace(operation, checkpoint=checkpoint, done=totals.compared, total=total))
-        return store.add_changes(tx, operation.id, changed)
-
-    db.run(job.tenant_id, keep)
+    operation, found = db.run(job.tenant_id, lambda tx: _compare_next(tx, job, size), snapshot=True)
+    db.run(job.tenant_id, lambda tx: _keep(tx, job, operation, found))
 
 
-def _compare_next(tx: Tx, job: Job, size: int) -> tuple[Operation, list[Comparison]]:
+def _keep(tx: Tx, job: Job, operation: Operation, found: Slice) -> None:
+    if found.last_document_id is None:
+        operations.succeed(tx, job, operation, found.totals.to_json())
+        return
+    checkpoint, done = _Checkpoint(after=found.last_document_id, totals=found.totals), found.totals.compared
+    # A submission that was committing while they were counted adds one.
+    total = max(operation.total or 0, done)
+    operations.advance(tx, job, replace(operation, checkpoint=checkpoint.to_json(), done=done, total=total))
+    store.add_changes(tx, operation.id, found.changed)
+
+
+def _compare_next(tx: Tx, job: Job, size: int) -> tuple[Operation, Slice]:
     operation = operations.of_job(tx, job)
     order = _Order.model_validate(operation.request)
     asked = order.asked
@@ -125,8 +124,9 @@ def _compare_next(tx: Tx, job: Job, size: int) -> tuple[Operation, list[Comparis
         period = replace(period, clearances=operation.clearances)
     live, drafted = frozen.thaw(tx, order.policy)
     people = rules.people_at(directory.roster(tx), tx.now)
-    runs = past_runs.following(tx, period, _Checkpoint.model_validate(operation.checkpoint or {}).after, size)
-    return operation, [_compare(tx, live, drafted, people, run) for run in runs]
+    so_far = _Checkpoint.model_validate(operation.checkpoint or {})
+    runs = past_runs.following(tx, period, so_far.after, size)
+    return operation, rules.tally(so_far.totals, (_compare(tx, live, drafted, people, run) for run in runs))
 
 
 def _compare(tx: Tx, live: Policy, drafted: Policy, people: Roster, run: past_runs.PastRun) -> Comparison:

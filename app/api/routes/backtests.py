@@ -128,4 +128,4 @@ def _route(route: Route, roster: Roster) -> BacktestRoute:
         )
         for step in route.steps
     ]
-    return BacktestRoute(**dict(route) | {"steps": steps})
+    return BacktestRoute.model_validate(dict(route) | {"steps": steps})
