@@ -139,6 +139,7 @@ def test_the_readers_problems_and_the_syncs_faults_come_together_and_nothing_is_
     }
     messages = [error["message"] for error in response.json()["errors"]]
     assert messages[1] == "Row 4, column B (Attestant): There is no member 'assa'. Did you mean 'asa'?"
+    assert messages[0].endswith("set ignoreUnknownColumns=true.")
     assert len(messages) == 10
     assert listed(imported, "/authority") == before
 
@@ -215,6 +216,14 @@ def test_a_file_is_held_to_the_rules_for_administrators(company):
     company.hires("ada", roles=["tenant-admin"])
     file = "ref,member,limit,currency\na,anna,5,SEK\nb,admin,5,SEK\n"
     assert faults(upload(company, "/authority", file), 403) == {("/3", "self-grant")}
+
+
+def test_an_import_that_took_its_authors_role_is_still_replayed(company):
+    def hands_over():
+        return company.admin.post("/members/import", content=b"ref,roles\nadmin,\nolle,tenant-admin\n", key="once")
+
+    assert ok(hands_over()) == ok(hands_over())
+    assert refusal(company.admin.get("/members")) == (403, "missing-role")
 
 
 def test_a_retried_import_replays_its_answer(company):

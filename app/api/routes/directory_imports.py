@@ -18,7 +18,7 @@ from app.directory.service import imports
 from app.directory.service.sync import Run
 from app.formats.errors import EmptyFile, UnreadableFile, UnsupportedFormat
 from app.formats.tables import TableOptions
-from app.kernel.actor import Actor, Role, Scope
+from app.kernel.actor import Actor, Role, Scope, missing_role
 from app.kernel.model import Day, Name, patterned
 
 routes = Routes("Directory imports")
@@ -85,14 +85,16 @@ def import_authority(call: CurrentCall, query: Annotated[SheetOptions, Query()])
 @_import_route("/exchange-rates", SyncResult)
 def import_exchange_rates(call: CurrentCall, query: Annotated[RateOptions, Query()]) -> Response:
     """Add the ECB's euro reference rates from one of its CSV, zip or XML files. Decisions carry on meanwhile."""
-    _require_admin(call)
+    if not _is_admin(call):
+        return configure(call, query, _refuse)
     currencies = set(query.currencies.split(",")) if query.currencies else set()
     rates = imports.read_ecb(call.file, currencies, RateFilter(query.since or date.min, query.until or date.max))
     return synchronise(call, query, lambda tx, actor, run: run(tx, actor, {"exchangeRates": rates}))
 
 
 def _import_sheet(call: Call, section: str, query: SheetOptions) -> Response:
-    _require_admin(call)
+    if not _is_admin(call):
+        return configure(call, query, _refuse)
     options = TableOptions(query.decimal_separator, query.date_order, query.encoding, query.sheet)
     upload = imports.read_sheet(
         section, call.file, options, query.time_zone, ignore_unknown_columns=query.ignore_unknown_columns == "true"
@@ -106,6 +108,11 @@ def _import_sheet(call: Call, section: str, query: SheetOptions) -> Response:
     return configure(call, query, act)
 
 
-def _require_admin(call: Call) -> None:
+def _is_admin(call: Call) -> bool:
     """Before the file is read, which takes seconds that nobody else may make us spend."""
-    call.services.gateway.read(call.caller, lambda _, actor: actor.require(Role.TENANT_ADMIN))
+    return call.services.gateway.read(call.caller, lambda _, actor: actor.holds(Role.TENANT_ADMIN))
+
+
+def _refuse(tx: Tx, actor: Actor, run: Run) -> Reply:
+    """From within the write path, so that a retry is still replayed to someone who has since lost the role."""
+    raise missing_role(Role.TENANT_ADMIN)

@@ -26,8 +26,14 @@ def read_sheet(
     section: str, data: bytes, options: TableOptions, time_zone: str | None, *, ignore_unknown_columns: bool
 ) -> Upload:
     table = read_table(data, COLUMNS[section], options=options)
-    ignored = [each for each in table.problems if ignore_unknown_columns and each.code == "unknown-column"]
-    kept = [each for each in table.problems if not (ignore_unknown_columns and each.code == "unknown-column")]
+    ignored, kept = [], []
+    for problem in table.problems:
+        if problem.code != "unknown-column":
+            kept.append(problem)
+        elif ignore_unknown_columns:
+            ignored.append(problem)
+        else:
+            kept.append(replace(problem, message=f"{problem.message} To skip it, set ignoreUnknownColumns=true."))
     if "ref" not in table.columns:
         raise _refusal(kept)
     if not table.rows and not kept:
