@@ -1,0 +1,54 @@
+"""The API and the workers, put together from settings. Every command builds them here."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, closing, contextmanager
+from typing import Any
+
+from fastapi import FastAPI
+
+from app.api.application import create_app
+from app.api.call import Services
+from app.api.rate_limit import RateLimit
+from app.authz.tokens import TokenVerifier
+from app.commands.gateway import Gateway
+from app.db.database import Database
+from app.kernel.clock import system_clock
+from app.wiring.handlers import job_handlers
+from app.wiring.settings import Settings
+from app.workers import Workers
+
+
+def open_database(settings: Settings) -> Database:
+    return Database(settings.database, pool_size=settings.database_pool_size)
+
+
+def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | None = None) -> FastAPI:
+    """Its connections close when its server stops. `static_keys` are key sets, by issuer, that are never fetched."""
+    assert settings.secret_key is not None, "the command's checks do not require a secret key"
+    tokens = TokenVerifier(
+        settings.issuers, platform_issuer=settings.platform_issuer, clock=system_clock, static_keys=static_keys
+    )
+    db = open_database(settings)
+    rate_limit = RateLimit(settings.rate_limit_per_second, system_clock)
+    app = create_app(Services(Gateway(db), tokens, rate_limit, settings.secret_key.get_secret_value().encode()))
+    own_lifespan = app.router.lifespan_context
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with closing(db):
+            async with own_lifespan(app):
+                yield
+
+    app.router.lifespan_context = lifespan
+    return app
+
+
+@contextmanager
+def running_workers(settings: Settings) -> Iterator[Workers]:
+    with closing(open_database(settings)) as db:
+        workers = Workers(db, kafka=settings.kafka(), handlers=job_handlers(settings))
+        try:
+            workers.start()
+            yield workers
+        finally:
+            workers.stop()

@@ -1,0 +1,11 @@
+"""What the workers do for each kind of job. A kind that is missing here is never claimed."""
+
+from collections.abc import Mapping
+
+from app.analysis.service import backtest
+from app.db.jobs import Handler
+from app.wiring.settings import Settings
+
+
+def job_handlers(settings: Settings) -> Mapping[str, Handler]:
+    return {backtest.KIND: backtest.run_slice}

@@ -1,0 +1,55 @@
+"""The production processes."""
+
+import os
+
+import structlog
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
+
+from app.wiring import checks, http
+from app.wiring.build import build_api, running_workers
+from app.wiring.errors import CannotRun
+from app.wiring.logs import configure_logging
+from app.wiring.settings import Settings
+from app.wiring.signals import wait_while
+
+log = structlog.get_logger()
+
+# Within the 30 s that Kubernetes allows a pod by default.
+_GRACE_SECONDS = 20
+
+
+def serve(host: str, port: int, processes: int) -> None:
+    settings = checks.for_serve()
+    configure_logging(settings)
+    checks.warn_of_misspellings()
+    config = http.server_config(_api_of_this_process, settings, grace_seconds=_GRACE_SECONDS, processes=processes)
+    with http.bound(host, port) as listener:
+        log.info("api_listening", address=http.listen(listener), processes=processes)
+        if processes == 1:
+            uvicorn.Server(config).run([listener])
+            return
+        supervisor = Multiprocess(config, [listener])
+        supervisor.run()
+        if any(child.exitcode == STARTUP_FAILURE for child in supervisor.processes):
+            raise CannotRun("An API process could not start. The log above says where it failed.")
+
+
+def _api_of_this_process() -> FastAPI:
+    # A child starts from nothing but the environment, which its parent has checked.
+    settings = Settings()
+    configure_logging(settings)
+    app = build_api(settings)
+    log.info("api_started", pid=os.getpid())
+    return app
+
+
+def work() -> None:
+    settings = checks.for_worker()
+    configure_logging(settings)
+    checks.warn_of_misspellings()
+    with running_workers(settings):
+        log.info("workers_started", kafka=settings.kafka_bootstrap_servers is not None)
+        wait_while()

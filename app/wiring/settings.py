@@ -1,0 +1,138 @@
+"""Every ATTESTARY_* variable. docs/settings.md is generated from this class."""
+
+import json
+from dataclasses import fields
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Annotated, Literal
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from pydantic import BeforeValidator, Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from app.authz.tokens import Issuer
+from app.db.database import libpq_url
+from app.workers import KafkaSettings
+
+PREFIX = "ATTESTARY_"
+SHORTEST_SECRET_KEY = 32
+MAKE_A_SECRET_KEY = "Make one with: openssl rand -hex 32"
+
+_ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+
+def variable(field: str) -> str:
+    return PREFIX + field.upper()
+
+
+class Settings(BaseSettings):
+    """Every field has a default, because each command needs only some. `app.wiring.checks` says which."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, hide_input_in_errors=True, use_attribute_docstrings=True
+    )
+
+    database_url: SecretStr | None = None
+    """`postgresql://login:password@host:5432/database`, with any libpq options. Each command has its own kind of
+    login. Required, except by `dev` and `demo`, which otherwise start a PostgreSQL of their own"""
+    database_pool_size: Annotated[int, Field(ge=1, le=1000)] = 10
+    """The most connections that one process opens"""
+    issuers: Annotated[tuple[Issuer, ...], NoDecode] = ()
+    """The trusted token issuers, as a JSON list; see [Authentication](authentication.md). Required by `serve` and
+    `tenant create`"""
+    platform_issuer: str | None = None
+    """The issuer whose tokens may create tenants, and a new tenant's default issuer. Without it, only
+    `tenant create` makes tenants"""
+    secret_key: SecretStr | None = None
+    """Signs page cursors. At least 32 characters, and the same on every replica. Required by `serve`"""
+    rate_limit_per_second: Annotated[int, Field(ge=0, le=1_000_000)] = 200
+    """Requests per principal and process. 0 turns the limit off"""
+    trusted_proxies: Annotated[tuple[str, ...], NoDecode] = ()
+    """Addresses or networks, with commas between them, whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed.
+    Without it, the audit ledger records the proxy's address"""
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"
+    """`debug`, `info`, `warning` or `error`. Every level is redacted"""
+    log_format: Annotated[Literal["json", "text"], _ANY_CASE] = "json"
+    """`json` or `text`, one line for each entry, on standard error"""
+
+    kafka_bootstrap_servers: str | None = None
+    """`host:port`, with commas between several. Without it, events are served only by the feed; see
+    [Events](events.md)"""
+    kafka_topic: str = "attestation.events.v1"
+    """The topic of all tenants' events"""
+    kafka_security_protocol: str = "PLAINTEXT"
+    """`PLAINTEXT`, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`"""
+    kafka_sasl_mechanism: str = "PLAIN"
+    """`PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`"""
+    kafka_sasl_username: str | None = None
+    """Required with SASL, and refused without it"""
+    kafka_sasl_password: SecretStr | None = None
+    """Required with SASL, and refused without it"""
+    kafka_ssl_ca_file: Path | None = None
+    """PEM certificates to trust in place of the system's"""
+    kafka_ssl_cert_file: Path | None = None
+    """A client certificate, in PEM"""
+    kafka_ssl_key_file: Path | None = None
+    """That certificate's unencrypted key, in PEM"""
+
+    @property
+    def database(self) -> str:
+        assert self.database_url is not None, "the command's checks do not require a database"
+        return self.database_url.get_secret_value()
+
+    def kafka(self) -> KafkaSettings | None:
+        """Raises ValueError, naming the variable to correct."""
+        if self.kafka_bootstrap_servers is None:
+            return None
+        given = {field.name: getattr(self, f"kafka_{field.name}") for field in fields(KafkaSettings)}
+        given["sasl_password"] = self.kafka_sasl_password and self.kafka_sasl_password.get_secret_value()
+        return KafkaSettings(**given)
+
+    def logged_in_as(self, url: str) -> "Settings":
+        return self.model_copy(update={"database_url": SecretStr(url)})
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_for_postgres(cls, given: SecretStr | None) -> SecretStr | None:
+        if given is None:
+            return None
+        url = libpq_url(given.get_secret_value())
+        try:
+            conninfo_to_dict(url)
+        except (psycopg.Error, UnicodeError):
+            # libpq's own message quotes the URL, password and all.
+            raise ValueError(
+                "must look like postgresql://login:password@host:5432/database, "
+                "with special characters in the password percent-encoded"
+            ) from None
+        return SecretStr(url)
+
+    @field_validator("issuers", mode="before")
+    @classmethod
+    def _is_a_json_list(cls, given: object) -> object:
+        try:
+            found = json.loads(given) if isinstance(given, str) else given
+        except (ValueError, RecursionError):
+            found = None
+        if not isinstance(found, list | tuple):
+            raise ValueError('must be a JSON list such as [{"issuer": "https://id.example", "audience": "attestary"}]')
+        return found
+
+    @field_validator("secret_key")
+    @classmethod
+    def _is_long_enough(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and len(key.get_secret_value().strip()) < SHORTEST_SECRET_KEY:
+            raise ValueError(f"must have at least {SHORTEST_SECRET_KEY} characters. {MAKE_A_SECRET_KEY}")
+        return key
+
+    @field_validator("trusted_proxies", mode="before")
+    @classmethod
+    def _are_networks(cls, given: str | tuple[str, ...]) -> tuple[str, ...]:
+        try:
+            networks = [ip_network(part.strip()) for part in (given.split(",") if isinstance(given, str) else given)]
+        except ValueError:
+            raise ValueError("must list addresses or networks, such as 10.0.0.7,10.1.0.0/16") from None
+        if any(network.prefixlen == 0 for network in networks):
+            raise ValueError("must not cover every address, or any caller could choose the address that is audited")
+        return tuple(map(str, networks))
