@@ -38,10 +38,10 @@ format: install ## Format the code and apply safe lint fixes
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-openapi: .venv/.runtime ## Write the API description to openapi/
-	$(BIN)/attestary openapi --write openapi
+openapi: .venv/.runtime ## Write openapi/ and the generated pages of docs/
+	$(BIN)/attestary openapi --write openapi --docs docs
 
-bench: install ## Run the benchmark
+bench: install ## Measure decisions per second beside pgbench (ARGS="--help" lists the others)
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 # Serving does not wait for the test and lint tools.

@@ -22,9 +22,8 @@ from app.authz.tokens import Issuer
 from app.authz.tokens.claims import MAX_NAME_LENGTH, is_name
 from app.kernel.actor import Scope
 from app.kernel.clock import Clock
+from app.wiring import DEV_ISSUER
 
-# Members are stored by issuer and subject, so a name with the port in it would lose them when the port changes.
-DEV_ISSUER = "urn:attestary:dev"
 DEV_AUDIENCE = "attestary"
 DEFAULT_SCOPES = tuple(scope for scope in Scope if scope not in (Scope.PLATFORM, Scope.OVERRIDE))
 _PREFIX = "attestation."
@@ -54,12 +53,12 @@ class DevIssuer:
         lifetime: timedelta = timedelta(hours=12),
     ) -> str:
         """Raises ValueError for an unknown scope, and for a subject or acr that the verifier would refuse."""
-        granted = DEFAULT_SCOPES if scopes is None else dict.fromkeys(_scope(name) for name in scopes)
+        granted = DEFAULT_SCOPES if scopes is None else dict.fromkeys(scope_named(name) for name in scopes)
         now = self._clock()
         claims = {
             "iss": DEV_ISSUER,
             "aud": DEV_AUDIENCE,
-            "sub": _name("subject", subject),
+            "sub": valid_name("subject", subject),
             "client_id": "attestary-dev",
             "jti": str(uuid4()),
             "iat": int(now.timestamp()),
@@ -68,11 +67,11 @@ class DevIssuer:
             "scope": " ".join(granted),
         }
         if acr is not None:
-            claims["acr"] = _name("acr", acr)
+            claims["acr"] = valid_name("acr", acr)
         return jwt.encode(claims, self._key, "ES256", headers={"typ": "at+jwt", "kid": self._key_id})
 
 
-def _scope(name: str) -> Scope:
+def scope_named(name: str) -> Scope:
     try:
         return Scope(_PREFIX + name.removeprefix(_PREFIX))
     except ValueError:
@@ -80,7 +79,7 @@ def _scope(name: str) -> Scope:
         raise ValueError(f"Unknown scope {name!r:.100}. Use any of: {known}.") from None
 
 
-def _name(field: str, value: str) -> str:
+def valid_name(field: str, value: str) -> str:
     if not is_name(value):
         raise ValueError(f"The {field} must be 1 to {MAX_NAME_LENGTH} characters of valid Unicode, without NUL.")
     return value

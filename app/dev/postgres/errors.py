@@ -1,8 +1,14 @@
 """Why the embedded server cannot run."""
 
+from app.wiring.errors import CannotRun
 
-class PostgresError(Exception):
+
+class PostgresError(CannotRun):
     """The message says the cause and the fix."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.reasons = tuple(message.splitlines())
 
 
 class BinariesUnavailable(PostgresError):

@@ -15,6 +15,7 @@ from app.dev.postgres.binaries import find_binaries, requested_major
 from app.dev.postgres.errors import PostgresError, last_lines
 from app.dev.postgres.leftovers import pid_file_lines, take_over
 from app.dev.postgres.places import lock_file, own_folder, try_lock
+from app.wiring.signals import uninterrupted
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 300  # Recovery after a crash replays the log first.
@@ -62,7 +63,8 @@ def _start(stack: ExitStack, data_dir: Path, durable: bool, major: int | None) -
         )
     bin_dir = find_binaries(made_by or major, account)
     if made_by is None:
-        cluster.create(home, bin_dir, account, durable=durable)
+        with uninterrupted():  # A killed initdb leaves a server of its own running.
+            cluster.create(home, bin_dir, account, durable=durable)
 
     access = cluster.read_access(home)
     server_lock = stack.enter_context(lock_file(home / "server.lock"))
@@ -72,8 +74,9 @@ def _start(stack: ExitStack, data_dir: Path, durable: bool, major: int | None) -
     for _ in range(_PORT_ATTEMPTS):
         access = replace(access, port=_free_port(access.port))
         cluster.write_access(home, access)
-        process = _spawn(home, bin_dir, account, _settings(access, durable), server_lock)
-        stack.callback(_stop, process)
+        with uninterrupted():
+            process = _spawn(home, bin_dir, account, _settings(access, durable), server_lock)
+            stack.callback(_stop, process)
         if _becomes_ready(process, home):
             return Server(f"postgresql://{cluster.SUPERUSER}:{access.password}@{_HOST}:{access.port}/postgres", bin_dir)
         log = (home / "server.log").read_text(errors="replace")

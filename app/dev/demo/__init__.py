@@ -1,0 +1,1 @@
+"""The demo company of `attestary dev`, and the story that `attestary demo` tells."""

@@ -1,0 +1,68 @@
+"""The API on a thread of this process, trusting the development issuer."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from threading import Thread
+
+import uvicorn
+from fastapi import FastAPI
+from pydantic import SecretStr
+
+from app.dev.client import Client
+from app.dev.folder import Secrets
+from app.dev.issuer import DevIssuer
+from app.dev.sign_in import add_sign_in
+from app.wiring import DEV_ISSUER, http
+from app.wiring.build import build_api
+from app.wiring.errors import CannotRun
+from app.wiring.settings import Settings
+from app.wiring.signals import uninterrupted, wait_while
+
+LOOPBACK = "127.0.0.1"
+_GRACE_SECONDS = 2
+
+
+def with_development_defaults(settings: Settings, issuer: DevIssuer, secrets: Secrets) -> Settings:
+    defaults = {
+        "issuers": (*settings.issuers, issuer.issuer),
+        "platform_issuer": settings.platform_issuer or DEV_ISSUER,
+        "secret_key": settings.secret_key or SecretStr(secrets.secret_key),
+    }
+    return settings.model_copy(update=defaults)
+
+
+def development_api(settings: Settings, issuer: DevIssuer) -> FastAPI:
+    app = build_api(settings, {DEV_ISSUER: issuer.jwks})
+    add_sign_in(app, issuer)
+    return app
+
+
+@contextmanager
+def serving(app: FastAPI, settings: Settings, listener: socket.socket) -> Iterator[Thread]:
+    server = uvicorn.Server(http.server_config(lambda: app, settings, grace_seconds=_GRACE_SECONDS))
+    # A daemon, and so are the threads it starts: a request that hangs must not keep the process alive.
+    thread = Thread(target=server.run, args=([listener],), name="attestary-api", daemon=True)
+
+    def stop() -> None:
+        server.should_exit = True
+        thread.join(2 * _GRACE_SECONDS)
+
+    with ExitStack() as stack:
+        with uninterrupted():
+            thread.start()
+            stack.callback(stop)
+        wait_while(lambda: thread.is_alive() and not server.started)
+        if not server.started:
+            raise CannotRun("The API could not start. The log above says where it failed.")
+        yield thread
+
+
+@contextmanager
+def private_api(settings: Settings, issuer: DevIssuer) -> Iterator[Client]:
+    """An API of its own for a demo, which neither the rate limit nor another platform issuer may stop."""
+    settings = settings.model_copy(update={"rate_limit_per_second": 0, "platform_issuer": DEV_ISSUER})
+    with http.bound(LOOPBACK, 0) as listener:
+        url = http.listen(listener)
+        with serving(build_api(settings, {DEV_ISSUER: issuer.jwks}), settings, listener), Client(url, issuer) as client:
+            yield client
