@@ -11,13 +11,18 @@ def test_a_delegate_decides_current_and_new_tasks_for_the_delegator(acme):
     new = acme.erp.submits(invoice_of("5000.00 SEK"))
 
     assert delegation["status"] == "ACTIVE"
-    assert [(item["actingFor"]["ref"], item["assignmentReason"]) for item in acme.carl.inbox()] == [("anna", "You stand in for Anna")] * 2
+    assert [(item["actingFor"]["ref"], item["assignmentReason"]) for item in acme.carl.inbox()] == [
+        ("anna", "You stand in for Anna")
+    ] * 2
     assert acme.carl.inbox(source="own") == []
     acme.carl.approves(current)
     acme.carl.approves(new, actingUnderDelegationId=delegation["delegationId"])
 
     (approval,) = happenings(current, "TASK_APPROVED")
-    assert (approval["message"], approval["facts"]["actingUnderDelegation"]) == ("Carl approved step substance for Anna.", True)
+    assert (approval["message"], approval["facts"]["actingUnderDelegation"]) == (
+        "Carl approved step substance for Anna.",
+        True,
+    )
     assert {str(row.acting_for_membership_id) for row in acme.rows("workflow_decisions")} == {acme.anna.id}
 
 
@@ -133,5 +138,9 @@ def test_scenario_14_a_delegation_outlasts_a_sync_and_both_its_ends_are_audited(
 
     assert acme.carl.tries_to_approve(task).status_code == 404
     assert refusal(revokes(acme.anna, delegation)) == (409, "delegation-ended")
-    entries = acme.rows("audit_events", "target_id = %s and subject_type = 'CONFIGURATION' order by chain_no", delegation["delegationId"])
+    entries = acme.rows(
+        "audit_events",
+        "target_id = %s and subject_type = 'CONFIGURATION' order by chain_no",
+        delegation["delegationId"],
+    )
     assert [entry.action for entry in entries] == ["DELEGATION_CREATED", "DELEGATION_REVOKED"]

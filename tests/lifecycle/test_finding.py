@@ -11,8 +11,12 @@ from tests.support.policies import claim_of, invoice_of, payslip_of, step, templ
 
 def test_search_finds_by_words_facts_and_ranges_and_only_what_one_sees(company):
     company.publishes(template(step("one", "hanna"), types=["SUPPLIER_INVOICE", "PAYSLIP"]))
-    cable = company.sam.submits(invoice_of("18750.00 SEK", displayRef="F-7731", supplierName="Ångström Kabel AB", dueDate="2027-01-29"))
-    paper = company.anna.drafts(invoice_of("-90.50 EUR", displayRef="100%_off", supplierRef="papper", costCenterRef="cc-420"))
+    cable = company.sam.submits(
+        invoice_of("18750.00 SEK", displayRef="F-7731", supplierName="Ångström Kabel AB", dueDate="2027-01-29")
+    )
+    paper = company.anna.drafts(
+        invoice_of("-90.50 EUR", displayRef="100%_off", supplierRef="papper", costCenterRef="cc-420")
+    )
     payslip = company.pia.submits(payslip_of("18750.00 SEK"))
 
     def found(person=company.wanda, **filters):
@@ -20,7 +24,13 @@ def test_search_finds_by_words_facts_and_ranges_and_only_what_one_sees(company):
 
     assert found() == [paper.id, cable.id]
     assert found(company.sam) == found(q="angstr KAB") == found(q="f7731") == found(dueFrom="2027-01-29") == [cable.id]
-    assert found(state="DRAFT") == found(costCenterRef="cc-420") == found(maximumAmount="90.50") == found(ownerRef="anna") == [paper.id]
+    assert (
+        found(state="DRAFT")
+        == found(costCenterRef="cc-420")
+        == found(maximumAmount="90.50")
+        == found(ownerRef="anna")
+        == [paper.id]
+    )
     assert found(q="%") == found(q="kabel papper") == found(company.olle) == []
     assert found(company.hanna, documentType="PAYSLIP") == [payslip.id]
     assert found(company.hanna, minimumAmount="18750") == [cable.id]
@@ -35,9 +45,18 @@ def test_inbox_filters_and_counts_agree(company, monkeypatch):
     for body in (invoice_of("1.00 SEK"), invoice_of("1.00 EUR", legalEntityRef="entity-de"), claim_of("1.00 SEK")):
         company.erp.submits(body)
 
-    for filters, count in (({}, 3), ({"documentType": "EXPENSE_CLAIM"}, 1), ({"legalEntityRef": "entity-se"}, 2), ({"purpose": "X"}, 0)):
+    for filters, count in (
+        ({}, 3),
+        ({"documentType": "EXPENSE_CLAIM"}, 1),
+        ({"legalEntityRef": "entity-se"}, 2),
+        ({"purpose": "X"}, 0),
+    ):
         assert len(company.anna.inbox(**filters)) == count
-        assert ok(company.anna.get("/inbox/counts", **filters))["actionable"] == {"count": count, "exact": True, "label": str(count)}
+        assert ok(company.anna.get("/inbox/counts", **filters))["actionable"] == {
+            "count": count,
+            "exact": True,
+            "label": str(count),
+        }
 
     company.changes("anna", roles=[{"roleKey": "reviewer", "legalEntityRef": "entity-de"}])
     counts = ok(company.anna.get("/inbox/counts"))
@@ -62,7 +81,8 @@ def test_a_documents_history_spans_its_runs_in_the_readers_language(acme):
 
 
 @pytest.mark.parametrize(
-    ("header", "language"), [("", "en"), ("sv", "sv"), ("de, sv;q=0.5", "sv"), ("en, sv", "en"), ("sv;q=0", "en"), ("sv;q=x", "en")]
+    ("header", "language"),
+    [("", "en"), ("sv", "sv"), ("de, sv;q=0.5", "sv"), ("en, sv", "en"), ("sv;q=0", "en"), ("sv;q=x", "en")],
 )
 def test_the_language_follows_accept_language(header, language):
     assert sentences.preferred(header) == language

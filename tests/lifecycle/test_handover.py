@@ -64,7 +64,11 @@ def test_scenario_6_a_step_that_loses_its_only_approver_blocks_and_is_never_drop
     assert company.anna.approves(invoice)["workflowState"] == "IN_REVIEW"
 
     remedy = listed["remedies"][0]
-    ok(company.wanda.post(remedy["path"], {"toMembershipId": company.bo.id, "reason": "Stand-in."}, etag=invoice.workflow["etag"]))
+    ok(
+        company.wanda.post(
+            remedy["path"], {"toMembershipId": company.bo.id, "reason": "Stand-in."}, etag=invoice.workflow["etag"]
+        )
+    )
     assert blocked(company.wanda) == {}
     assert company.bo.approves(invoice)["workflowState"] == "APPROVED"
 
@@ -101,7 +105,9 @@ def test_scenario_16_an_admin_cannot_reach_their_own_claim_by_any_way(company):
     task = claim.task_of("fia")
 
     assert [each["code"] for each in ok(in_bulk(wanda, [task]))["outcomes"]] == ["not-your-task"]
-    assert refusal(reassigns(wanda, task, wanda)) == refusal(reassigns(wanda, task, company.carl)) == (403, "own-document")
+    assert (
+        refusal(reassigns(wanda, task, wanda)) == refusal(reassigns(wanda, task, company.carl)) == (403, "own-document")
+    )
     assert refusal(reassigns(company.fia, task, wanda)) == (403, "target-not-eligible")
     assert refusal(adds(wanda, claim, wanda)) == (403, "not-to-yourself")
     assert refusal(adds(company.fia, claim, wanda)) == (403, "target-not-eligible")

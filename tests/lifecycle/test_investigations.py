@@ -46,11 +46,17 @@ def test_an_absent_investigator_freezes_nothing(acme):
 
     listed = blocked(acme.wanda)[invoice.workflow_id]
     assert listed["reason"] == "INVESTIGATOR_INACTIVE"
-    assert [remedy["action"] for remedy in listed["remedies"]][:2] == ["REASSIGN_INVESTIGATION", "WITHDRAW_INVESTIGATION"]
+    assert [remedy["action"] for remedy in listed["remedies"]][:2] == [
+        "REASSIGN_INVESTIGATION",
+        "WITHDRAW_INVESTIGATION",
+    ]
 
     ok(on_investigation(acme.wanda, invoice, "reassign", investigatorMembershipId=acme.sam.id, reason="Olle is away."))
     assert blocked(acme.wanda) == {}
-    assert ok(on_investigation(acme.anna, invoice, "withdraw", reason="Found it myself."))["investigationState"] == "CANCELLED"
+    assert (
+        ok(on_investigation(acme.anna, invoice, "withdraw", reason="Found it myself."))["investigationState"]
+        == "CANCELLED"
+    )
     assert invoice.state == "IN_REVIEW"
 
 

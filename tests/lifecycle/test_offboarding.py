@@ -8,10 +8,17 @@ def offboards(admin, ref, query="", **body):
 
 
 def test_the_preview_foretells_what_leaving_moves_and_blocks(company):
-    company.publishes(template(step("owner", owner()), step("finance", "fia"), types=["SUPPLIER_INVOICE", "EXPENSE_CLAIM"]))
+    company.publishes(
+        template(step("owner", owner()), step("finance", "fia"), types=["SUPPLIER_INVOICE", "EXPENSE_CLAIM"])
+    )
     decided, waiting, carls, asked = map(
         company.erp.submits,
-        (invoice_of("1.00 SEK"), invoice_of("2.00 SEK"), claim_of("3.00 SEK", employee="carl"), invoice_of("4.00 SEK", costCenterRef="cc-400")),
+        (
+            invoice_of("1.00 SEK"),
+            invoice_of("2.00 SEK"),
+            claim_of("3.00 SEK", employee="carl"),
+            invoice_of("4.00 SEK", costCenterRef="cc-400"),
+        ),
     )
     company.anna.approves(decided)
     ok(asks(company.bo, asked, company.anna), 201)
@@ -23,9 +30,19 @@ def test_the_preview_foretells_what_leaving_moves_and_blocks(company):
     done = ok(offboards(company.wanda, "anna", successorRef="carl"))
 
     assert done == preview | {"dryRun": False}
-    assert [done[name] for name in ("costCentersMoved", "reportsMoved", "delegationsEnded")] == [["cc-410"], ["sam"], [delegation["delegationId"]]]
-    assert (waiting.waiting_for, decided.waiting_for, list(blocked(company.wanda))) == (["carl"], ["fia"], [carls.workflow_id])
-    assert asked.workflow["investigation"]["investigator"]["ref"] == ok(company.carl.get(draft.path))["ownerRef"] == "carl"
+    assert [done[name] for name in ("costCentersMoved", "reportsMoved", "delegationsEnded")] == [
+        ["cc-410"],
+        ["sam"],
+        [delegation["delegationId"]],
+    ]
+    assert (waiting.waiting_for, decided.waiting_for, list(blocked(company.wanda))) == (
+        ["carl"],
+        ["fia"],
+        [carls.workflow_id],
+    )
+    assert (
+        asked.workflow["investigation"]["investigator"]["ref"] == ok(company.carl.get(draft.path))["ownerRef"] == "carl"
+    )
     assert company.anna.get("/me").status_code == 404
     company.changes("anna", status="ACTIVE")
     assert ok(company.anna.get("/me"))["roles"] == []

@@ -9,8 +9,14 @@ def test_an_override_approves_under_its_own_name_and_opens_a_review(acme):
 
     answer = ok(overrides(otto, invoice))
 
-    assert (answer["approvalMode"], answer["bypassedTaskCount"], answer["reviewRequired"]) == ("EMERGENCY_OVERRIDE", 4, True)
-    assert {(task["state"], task["cancellationReason"]) for task in invoice.workflow["tasks"]} == {("CANCELLED", "OVERRIDDEN")}
+    assert (answer["approvalMode"], answer["bypassedTaskCount"], answer["reviewRequired"]) == (
+        "EMERGENCY_OVERRIDE",
+        4,
+        True,
+    )
+    assert {(task["state"], task["cancellationReason"]) for task in invoice.workflow["tasks"]} == {
+        ("CANCELLED", "OVERRIDDEN")
+    }
     assert event_names(acme, invoice)[-2:] == ["overridden", "approved"]
     assert otto.get(invoice.path).status_code == 404
 

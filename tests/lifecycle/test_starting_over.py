@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.company import ok, refusal
 from tests.support.lifecycle import corrects, event_names, happenings, on_document, on_run
-from tests.support.policies import invoice_of, owner, step, template
+from tests.support.policies import invoice_of, owner, role, step, template
 
 LINES = [{"amount": "4000.00", "accountRef": "6540", "description": "Cabel"}]
 
@@ -10,7 +10,7 @@ LINES = [{"amount": "4000.00", "accountRef": "6540", "description": "Cabel"}]
 @pytest.fixture
 def correcting(company):
     fields = ["costCenterRef", "lines.accountRef", "lines.description"]
-    finance = step("finance", "fia", "filip", correctableFields=fields, separation={"denyPriorCoder": True})
+    finance = step("finance", role("finance-approver"), correctableFields=fields, separation={"denyPriorCoder": True})
     company.publishes(template(step("substance", owner()), finance))
     return company
 
@@ -114,7 +114,9 @@ def test_only_a_draft_that_was_never_submitted_can_be_deleted(acme):
     for _ in range(2):
         ok(acme.sam.request("DELETE", draft.path, etag=etag, key="once"), 204)
 
-    assert acme.sam.request("DELETE", draft.path, etag=etag).status_code == acme.wanda.get(draft.path).status_code == 404
+    assert (
+        acme.sam.request("DELETE", draft.path, etag=etag).status_code == acme.wanda.get(draft.path).status_code == 404
+    )
     assert acme.sam.drafts(body).id != draft.id
 
 
@@ -125,11 +127,17 @@ def test_a_migration_is_previewed_and_recompiles_the_same_version(correcting):
 
     (listed,) = ok(wanda.get("/workflows", outdated="true"))["items"]
     preview = ok(wanda.get(f"/workflows/{listed['workflowId']}/migration"))
-    assert [[each["key"] for each in preview[plan]["steps"]] for plan in ("current", "proposed")] == [["substance", "finance"], ["only"]]
+    assert [[each["key"] for each in preview[plan]["steps"]] for plan in ("current", "proposed")] == [
+        ["substance", "finance"],
+        ["only"],
+    ]
     assert preview["approvalsToRepeat"] == [invoice.task_of("anna")["taskId"]]
     assert refusal(on_run(correcting.fia, invoice, "migrate", reason="New policy.")) == (403, "missing-role")
 
     assert ok(on_run(wanda, invoice, "migrate", reason="New policy."), 201)["documentVersionNo"] == 1
 
     assert invoice.waiting_for == ["bo"]
-    assert [row.state for row in correcting.rows("workflow_instances", "true order by run_no")] == ["SUPERSEDED", "IN_REVIEW"]
+    assert [row.state for row in correcting.rows("workflow_instances", "true order by run_no")] == [
+        "SUPERSEDED",
+        "IN_REVIEW",
+    ]

@@ -100,7 +100,9 @@ def test_a_pause_stops_the_escalations_clock(company):
 
 
 def test_approval_on_timeout_is_capped_and_is_nobodys_decision(company):
-    small = escalating(company, {"after": "P1D", "action": "APPROVE"}, autoApprove={"maximumAmount": money("500.00 SEK")})
+    small = escalating(
+        company, {"after": "P1D", "action": "APPROVE"}, autoApprove={"maximumAmount": money("500.00 SEK")}
+    )
     large, watched = (company.sam.submits(invoice_of(amount)) for amount in ("500.01 SEK", "10.00 SEK"))
     ok(adds(company.anna, watched, company.carl), 201)
 

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from app.wiring.handlers import HANDLERS
+from app.commands.jobs import DOCUMENT_JOBS
 from app.workers import Workers
 from tests.support.company import ok
 from tests.support.policies import money
@@ -49,7 +49,9 @@ def revokes(person, delegation):
 
 
 def reassigns(person, task, to, reason="Away this week."):
-    return person.post(f"/tasks/{task['taskId']}/reassign", {"toMembershipId": to.id, "reason": reason}, etag=task["etag"])
+    return person.post(
+        f"/tasks/{task['taskId']}/reassign", {"toMembershipId": to.id, "reason": reason}, etag=task["etag"]
+    )
 
 
 def adds(person, document, approver, **body):
@@ -58,7 +60,9 @@ def adds(person, document, approver, **body):
 
 def corrects(person, document, task=None, **changes):
     task, content = task or person.task_for(document), document.read()["content"] | changes
-    return person.post(f"/tasks/{task['taskId']}/corrections", {"content": content, "reason": "Miscoded."}, etag=task["etag"])
+    return person.post(
+        f"/tasks/{task['taskId']}/corrections", {"content": content, "reason": "Miscoded."}, etag=task["etag"]
+    )
 
 
 def grants(company, ref, amount, **limits):
@@ -104,7 +108,7 @@ def blocked(person):
 def run_timers(deployment):
     """Do every job that is due by the deployment's clock."""
     with deployment.database("worker") as db:
-        Workers(db, kafka=None, handlers=HANDLERS).drain()
+        Workers(db, kafka=None, handlers=DOCUMENT_JOBS).drain()
 
 
 def event_names(company, document):

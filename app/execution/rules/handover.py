@@ -3,8 +3,8 @@
 from dataclasses import replace
 from uuid import UUID
 
-from app.authz.errors import NotToYourself
-from app.authz.model import Bar, Basis, Relation
+from app.authz.errors import NotToYourself, OwnDocument
+from app.authz.model import INTERESTED, Bar, Basis, Relation
 from app.authz.rules.actors import against_scope
 from app.authz.rules.visibility import SEEING_RELATIONS
 from app.compiler.rules.assignment import WHY
@@ -33,9 +33,16 @@ from app.policy.model.template import MAXIMUM_TASKS
 def against_reassigning(run: Run, task: Task, actor: Actor, world: World) -> Refusal | None:
     """The holder need not be eligible any more: handing over is the way out when they are not."""
     refusal = against_handling(run, task, actor, world) or against_scope(actor, Scope.DECIDE)
+    if refusal is None and _is_barred_party(run, task, actor):
+        refusal = OwnDocument("This document concerns you, so you cannot choose its approver. Ask a workflow-admin.")
     if refusal and actor.holds(Role.WORKFLOW_ADMIN, entity=run.entity):
         refusal = against_stepping_in(run, actor)
     return refusal or (None if task.is_open else not_actionable(run, task))
+
+
+def _is_barred_party(run: Run, task: Task, actor: Actor) -> bool:
+    separation = run.plan_of(run.step_of(task)).separation
+    return separation.deny_submitter and bool(run.document.relations(actor.membership_id) & INTERESTED)
 
 
 def reassign(run: Run, actor: Actor, task_id: UUID, tag: Tag, to: UUID, reason: str, world: World) -> Task:
