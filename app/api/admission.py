@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,8 +21,8 @@ from app.db.idempotency import Attempt
 from app.kernel.actor import Identity, Scope
 from app.kernel.canonical import sha256
 from app.kernel.etag import Tag
-from app.kernel.model import parse
-from app.kernel.refusal import FieldError, Refusal, pointer, require_valid
+from app.kernel.model import Model
+from app.kernel.refusal import FieldError, NotFound, Refusal, pointer, require_valid
 
 _KEY = re.compile(r"[\x20\x21\x23-\x7e]{1,255}")
 _TAG = re.compile(r'"([a-z-]{1,30}):(0|[1-9][0-9]{0,17})"')
@@ -42,6 +42,10 @@ class Terms:
     takes_file: bool = False
     body_limit: int = bodies.JSON_LIMIT
     refusals: tuple[type[Refusal], ...] = ()
+
+
+class _NoFields(Model):
+    pass
 
 
 class _Admitted(Request):
@@ -74,6 +78,13 @@ class AdmittingRoute(APIRoute):
         terms: Terms = self.endpoint.terms  # type: ignore[attr-defined]
         return terms
 
+    @property
+    def json_model(self) -> Any:
+        """A command without a body still refuses fields, or their sender would take them to have had effect."""
+        if self.body_field:
+            return self.body_field.field_info.annotation
+        return _NoFields if self.terms.mutates and not self.terms.takes_file else None
+
     async def _admit(self, request: Request) -> tuple[Call, Any]:
         services: Services = request.app.state.services
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -82,19 +93,21 @@ class AdmittingRoute(APIRoute):
         mutates = self.terms.mutates and request.query_params.get("dryRun") != "true"
         key = _idempotency_key(request) if mutates else None
         tag = _if_match(request, self.terms.if_match) if self.terms.if_match else None
-        body = (
-            await bodies.read_body(request, self.terms.body_limit) if self.terms.takes_file or self.body_field else b""
-        )
+        model = self.json_model
+        body = await bodies.read_body(request, self.terms.body_limit) if self.terms.takes_file or model else b""
 
         def digest_and_parse() -> tuple[bytes, Any]:
-            value = bodies.read_json(body, request.headers.get("content-type", "")) if self.body_field else None
+            media_type = request.headers.get("content-type", "")
+            value, unstorable = bodies.decode_json(body, media_type) if model else (None, [])
             _require_scope(identity, self.terms.scopes)
-            self._require_known_query(request)
+            if "\0" in request.scope["path"]:
+                raise NotFound
+            require_valid(self._query_faults(request))
             sent = [request.scope["path"], sorted(request.query_params.multi_items()), value]
             digest = sha256(
                 json.dumps(sent, sort_keys=True).encode() + (sha256(body) if self.terms.takes_file else b"")
             )
-            return digest, parse(self.body_field.field_info.annotation, value) if self.body_field else None  # type: ignore[arg-type]
+            return digest, bodies.parse_body(model, value, unstorable) if model else None
 
         digest, parsed = digest_and_parse() if len(body) <= _SMALL_BODY else await run_in_threadpool(digest_and_parse)
         origin = origin_of(request.scope, request.headers, "API")
@@ -104,16 +117,16 @@ class AdmittingRoute(APIRoute):
             services, caller, request.scope["path"], body if self.terms.takes_file else b"", attempt, tag
         ), parsed
 
-    def _require_known_query(self, request: Request) -> None:
-        """A route's own model refuses names it does not know. This covers routes without one, and repeats."""
+    def _query_faults(self, request: Request) -> Iterator[FieldError]:
+        """A route's own model refuses names it does not know. This covers routes without one, repeats and NULs."""
         counts = Counter(name for name, _ in request.query_params.multi_items())
-        require_valid(
-            FieldError(pointer(name), "repeated", "Give this query parameter once.")
-            if self.dependant.query_params
-            else FieldError(pointer(name), "unknown-field", "This route takes no query parameters.")
-            for name, count in counts.items()
-            if count > 1 or not self.dependant.query_params
-        )
+        for name, count in counts.items():
+            if not self.dependant.query_params:
+                yield FieldError(pointer(name), "unknown-field", "This route takes no query parameters.")
+            elif count > 1:
+                yield FieldError(pointer(name), "repeated", "Give this query parameter once.")
+            elif "\0" in request.query_params[name]:
+                yield FieldError(pointer(name), "invalid-character", "Remove the NUL.")
 
 
 def _single(request: Request, name: str) -> str:

@@ -4,12 +4,16 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
+from pydantic import BaseModel, RootModel
 from starlette.requests import Request
 
 from app.api.errors import BodyTooLarge, MalformedBody, UnsupportedMediaType
-from app.kernel.refusal import FieldError, pointer, require_valid
+from app.kernel.model import try_parse
+from app.kernel.refusal import FieldError, Invalid, pointer, require_valid
+
+M = TypeVar("M", bound=BaseModel)
 
 MIB = 1024 * 1024
 JSON_LIMIT, DIRECTORY_LIMIT, FILE_LIMIT = 10 * MIB, 32 * MIB, 50 * MIB
@@ -37,9 +41,15 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 def read_json(body: bytes, content_type: str) -> Any:
-    """No body at all counts as an empty object."""
+    value, unstorable = decode_json(body, content_type)
+    require_valid(unstorable)
+    return value
+
+
+def decode_json(body: bytes, content_type: str) -> tuple[Any, list[FieldError]]:
+    """The value, and the places in it that could not be stored. No body at all counts as an empty object."""
     if not body:
-        return {}
+        return {}, []
     if not _JSON_TYPE.fullmatch(content_type):
         raise UnsupportedMediaType
     try:
@@ -54,8 +64,39 @@ def read_json(body: bytes, content_type: str) -> Any:
         raise _too_deep() from None
     except ValueError:
         raise MalformedBody("The body has a number with too many digits. Send it as a string.") from None
-    require_storable(value)
-    return value
+    return value, list(_unstorable(value))
+
+
+def parse_body(model: type[M], value: Any, unstorable: list[FieldError]) -> M:
+    """Read what `decode_json` gave, or name all its faults at once."""
+    if unstorable:
+        value = _printable(value)
+    parsed, errors = try_parse(model, value)
+    if parsed is not None and not unstorable:
+        return parsed
+    named = {error.pointer for error in unstorable}
+    others = (error for error in (*errors, *_faults_of_parts(model, value)) if error.pointer not in named)
+    raise Invalid(errors=[*unstorable, *others])
+
+
+def _faults_of_parts(model: type[BaseModel], value: Any) -> Iterator[FieldError]:
+    """A field that is `shaped_like` a model is left to the use case, which a refused request never reaches."""
+    for name, field in model.model_fields.items():
+        whole = issubclass(model, RootModel)
+        at = "" if whole else pointer(field.alias or name)
+        part = value if whole or not isinstance(value, dict) else value.get(field.alias or name)
+        for shape in (getattr(note, "json_schema_input_type", None) for note in field.metadata):
+            if isinstance(part, dict) and isinstance(shape, type) and issubclass(shape, BaseModel):
+                yield from try_parse(shape, part, at)[1]
+
+
+def _printable(value: Any) -> Any:
+    """A message may quote a value, and half a surrogate pair cannot be sent back."""
+    if isinstance(value, dict):
+        return {name: _printable(each) for name, each in value.items() if not _UNSTORABLE.search(name)}
+    if isinstance(value, list):
+        return [_printable(each) for each in value]
+    return _UNSTORABLE.sub("?", value) if isinstance(value, str) else value
 
 
 def require_storable(value: Any) -> None:

@@ -53,7 +53,7 @@ def refusals_of(route: AdmittingRoute) -> Iterator[type[Refusal]]:
         yield from (errors.IdempotencyKeyRequired, errors.MalformedHeader, KeyReused)
     if terms.if_match:
         yield from (errors.PreconditionRequired, StaleVersion)
-    if route.body_field or terms.takes_file:
+    if route.json_model or terms.takes_file:
         yield from (errors.MalformedBody, errors.BodyTooLarge, errors.UnsupportedMediaType)
     if any(
         "cursor" in getattr(part.field_info.annotation, "model_fields", ()) for part in route.dependant.query_params

@@ -55,7 +55,11 @@ def try_parse(model: type[M], raw: object, at: str = "") -> tuple[M | None, list
     try:
         return model.model_validate(raw, by_name=False), []
     except ValidationError as error:
-        return None, [field_error(found).under(at) for found in error.errors(include_url=False)]
+        faults = error.errors(include_url=False)
+    # Pydantic counts only a list's valid entries, so it would also call a list of faulty ones too short.
+    parents = {found["loc"][:end] for found in faults for end in range(len(found["loc"]))}
+    true = (found for found in faults if found["type"] != "too_short" or found["loc"] not in parents)
+    return None, [field_error(found).under(at) for found in true]
 
 
 def parse(model: type[M], raw: object, at: str = "") -> M:
