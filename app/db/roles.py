@@ -4,6 +4,7 @@ from enum import StrEnum
 
 import psycopg
 from psycopg import sql
+from psycopg.rows import dict_row
 
 
 class DatabaseRole(StrEnum):
@@ -15,28 +16,33 @@ class DatabaseRole(StrEnum):
 
 # Membership is enough: a member can become the role at any time.
 _REACHABLE = """
-    select rolname, rolsuper, rolbypassrls, rolcreaterole,
-           oid = (select relowner from pg_class where oid = to_regclass('documents')),
-           pg_has_role(oid, 'usage')
+    select rolname as name, rolsuper as superuser, rolbypassrls as bypasses, rolcreaterole as creates_roles,
+           rolreplication as replicates, pg_has_role(oid, 'usage') as inherited,
+           oid in (select relowner from pg_class where relrowsecurity) as owns
       from pg_roles where pg_has_role(session_user, oid, 'member')
 """
+_DANGERS = {
+    "superuser": "is a superuser, which bypasses row security",
+    "bypasses": "has BYPASSRLS, which bypasses row security",
+    "owns": "owns a table, and so can turn its row security off",
+    "creates_roles": "has CREATEROLE, and so can grant itself a way past row security",
+    "replicates": "has REPLICATION, and so can copy every tenant's rows",
+}
+# PostgreSQL's own roles that reach the data through the server's files, or get past the grants.
+_TOO_MIGHTY = {"pg_read_server_files", "pg_write_server_files", "pg_execute_server_program", "pg_write_all_data"}
 
 
 def unfit_for(connection: psycopg.Connection, role: DatabaseRole) -> str | None:
     """Why the connection's login must not run a process meant for `role`, or None if it may."""
-    reachable = connection.execute(_REACHABLE).fetchall()
+    with connection.cursor(row_factory=dict_row) as cursor:
+        reachable = {row["name"]: row for row in cursor.execute(_REACHABLE)}
     login = connection.info.user
-    for position, danger in (
-        (1, "is a superuser, which bypasses row security"),
-        (2, "has BYPASSRLS, which bypasses row security"),
-        (4, "owns the tables, and so can turn row security off"),
-        (3, "has CREATEROLE, and so can grant itself a way past row security"),
-    ):
-        if any(row[position] for row in reachable):
+    for trait, danger in _DANGERS.items():
+        if any(row[trait] for row in reachable.values()):
             return f"The login {login} {danger}. Use a login that is only a member of {role}."
-    if others := sorted({row[0] for row in reachable} & (set(DatabaseRole) - {role})):
+    if others := sorted(reachable.keys() & ({*DatabaseRole, *_TOO_MIGHTY} - {role})):
         return f"The login {login} is a member of {others[0]}. Use a login that is only a member of {role}."
-    if not any(row[0] == role and row[5] for row in reachable):
+    if role not in reachable or not reachable[role]["inherited"]:
         return f"The login {login} does not inherit {role}. Run: GRANT {role} TO {login};"
     return None
 
