@@ -1,0 +1,87 @@
+"""What the ids in addresses name. A route with a new path parameter needs a line in RESOURCES."""
+
+import secrets
+import uuid
+from functools import cached_property
+
+from tests.support.company import ok
+from tests.support.policies import invoice_of, money, step, template
+
+
+class Resources:
+    """Things of one tenant that belong together, each made when it is first asked for.
+
+    The tenant has the standard template, and the member `omni`, who holds every role and sends the requests.
+    """
+
+    def __init__(self, company):
+        self.company = company
+
+    @cached_property
+    def invoice(self):
+        return self.company.erp.submits(invoice_of("100.00 SEK"))
+
+    @cached_property
+    def template_key(self):
+        return self.company.drafts_template(template(step("only", "anna"), key=unused_name()))["templateKey"]
+
+    @cached_property
+    def document_type(self):
+        key = unused_name()
+        answer = self.company.omni.put(f"/document-types/{key}", {"displayName": "Contract"})
+        assert answer.is_success, answer.text
+        return key
+
+    @cached_property
+    def directory_name(self):
+        """The ref of an entry in every section of the directory, and the name of a role and a group."""
+        ref = unused_name()
+        named = [{"ref": ref, "name": ref}]
+        self.company.syncs(
+            members=[{"ref": ref, "subject": ref, "displayName": ref, "roles": [ref], "groups": [ref]}],
+            legalEntities=[named[0] | {"currency": "SEK"}],
+            costCenters=named,
+            calendars=named,
+            authority=[{"ref": ref, "memberRef": ref, "maximumAmount": money("1.00 SEK")}],
+        )
+        return ref
+
+    @cached_property
+    def backtest(self):
+        body = {"drafts": [{"templateKey": self.template_key, "versionNo": 1}]}
+        return ok(self.company.omni.post("/policy/backtests", body), 202)
+
+
+# By path parameter: a value that names something in this tenant and nothing in any other.
+RESOURCES = {
+    "documentId": lambda own: own.invoice.id,
+    "workflowId": lambda own: own.invoice.workflow_id,
+    "taskId": lambda own: own.invoice.task_of("anna")["taskId"],
+    "templateKey": lambda own: own.template_key,
+    "documentType": lambda own: own.document_type,
+    "ref": lambda own: own.directory_name,
+    "roleKey": lambda own: own.directory_name,
+    "groupRef": lambda own: own.directory_name,
+    "operationId": lambda own: own.backtest["operationId"],
+}
+
+# Path parameters that pick a part of another resource, or are the same in every tenant: a value that exists.
+QUALIFIERS = {"versionNo": 1}
+
+# Path parameters whose values exist once they are named, so an unknown one is empty rather than missing.
+NEVER_MISSING = {"roleKey", "groupRef"}
+# Path parameters whose values the caller chooses, so a PUT to an unknown one creates it.
+CHOSEN = {"ref", "documentType", *NEVER_MISSING}
+
+
+def unused_name():
+    """Valid as a ref, a key and a code."""
+    return f"X{secrets.token_hex(6).upper()}"
+
+
+def unknown_like(value):
+    try:
+        uuid.UUID(str(value))
+    except ValueError:
+        return unused_name()
+    return str(uuid.uuid4())
