@@ -1,11 +1,13 @@
 """What simulation, a template's test cases and analysis give back."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StrictInt
 
 from app.compiler.errors import CannotRoute
 from app.compiler.model import RuleResult, Snapshot
-from app.kernel.model import Code, Instant, Model, Ref
+from app.kernel.model import Code, Instant, Key, Model, Ref
 from app.policy.model.facts import Flag
 
 Severity = Literal["error", "warning", "info"]
@@ -32,6 +34,11 @@ class ExampleResult:
     @property
     def passed(self) -> bool:
         return not self.differences
+
+
+class NamedVersion(Model):
+    template_key: Key
+    version_no: Annotated[StrictInt, Field(ge=1, le=2**31 - 1)]
 
 
 class Scenario(Model):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from uuid import UUID
 
-from app.analysis.model import Simulation
+from app.analysis.model import Scenario, Simulation
 from app.authz.model import Parties
 from app.compiler.errors import CannotRoute
 from app.compiler.model import Submission
@@ -55,6 +55,20 @@ def simulate(
         return Simulation(compile_plan(policy, submission, roster, rates), None, rules)
     except CannotRoute as refusal:
         return Simulation(None, refusal, rules)
+
+
+def play(policy: Policy, roster: Roster, rates_on: RatesOn, now: datetime, scenario: Scenario) -> Simulation:
+    return simulate(
+        policy,
+        roster,
+        rates_on,
+        now,
+        document_type=scenario.document_type,
+        content=scenario.content,
+        submitter_ref=scenario.submitter_ref,
+        at=scenario.at,
+        flags=scenario.flags or (),
+    )
 
 
 def submission_by(

@@ -3,11 +3,22 @@ from typing import Annotated
 from fastapi import Path, Query, Response
 from pydantic import Field
 
+from app.analysis.errors import TemplateTestFailed
+from app.analysis.model import NamedVersion
 from app.api.call import Call, CurrentCall, reply
 from app.api.paging import Page, Paging
 from app.api.routing import Routes, VersionNo
-from app.api.views.templates import Definition, ReviewView, VersionSummary, review_view, version_summary
+from app.api.views.templates import (
+    Definition,
+    FindingView,
+    ReviewView,
+    VersionSummary,
+    finding_views,
+    review_view,
+    version_summary,
+)
 from app.audit import service as audit
+from app.commands import publish
 from app.db.idempotency import Reply
 from app.db.tx import Tx
 from app.directory.service import current as directory
@@ -28,6 +39,7 @@ _PUBLISHING = (
     errors.SecondPersonRequired,
     errors.TemplateIsFallback,
     errors.ControlNotEnforced,
+    TemplateTestFailed,
 )
 
 
@@ -57,7 +69,11 @@ class RollbackBody(Model):
 class TemplateVersionView(VersionSummary):
     definition: Definition
     reviews: list[ReviewView]
-    findings: list[dict[str, str]]
+
+
+class AnalysedVersionView(TemplateVersionView):
+    findings: list[FindingView]
+    """What analysis finds in this template and its document types, the gravest first."""
 
 
 def _view(tx: Tx, version: TemplateVersion, policy: Policy | None = None) -> TemplateVersionView:
@@ -66,8 +82,18 @@ def _view(tx: Tx, version: TemplateVersion, policy: Policy | None = None) -> Tem
         **dict(version_summary(version, policy or current.policy(tx), roster)),
         definition=version.source_json,
         reviews=[review_view(review, version, roster) for review in drafts.reviews_of(tx, version)],
-        findings=[],
     )
+
+
+def _drafted(tx: Tx, version: TemplateVersion) -> AnalysedVersionView:
+    named = NamedVersion(template_key=version.template_key, version_no=version.version_no)
+    findings = finding_views(publish.findings_of_draft(tx, version), [named])
+    return AnalysedVersionView(**dict(_view(tx, version)), findings=findings)
+
+
+def _published(tx: Tx, actor: Actor, ready: publication.Publication) -> tuple[AnalysedVersionView, TemplateVersion]:
+    version, findings = publish.publish(tx, actor, ready)
+    return AnalysedVersionView(**dict(_view(tx, version, ready.policy)), findings=finding_views(findings)), version
 
 
 def _created(call: Call, view: TemplateVersionView, version: TemplateVersion) -> Reply:
@@ -81,13 +107,13 @@ def _find(tx: Tx, template_key: str, version_no: int) -> TemplateVersion:
     return version
 
 
-@routes.command("POST", "/templates", Scope.ADMIN, status=201, response=TemplateVersionView)
+@routes.command("POST", "/templates", Scope.ADMIN, status=201, response=AnalysedVersionView)
 def create_template_version(call: CurrentCall, body: DraftBody) -> Response:
     """Draft a template, or its next version if the key exists."""
 
     def act(tx: Tx, actor: Actor) -> Reply:
         version = drafts.create(tx, actor, body.definition, body.change_note)
-        return _created(call, _view(tx, version), version)
+        return _created(call, _drafted(tx, version), version)
 
     return call.write(act, configures=True)
 
@@ -133,7 +159,7 @@ def get_template_version(call: CurrentCall, template_key: TemplateKey, version_n
     return call.read(query)
 
 
-@routes.command("PUT", VERSION, Scope.ADMIN, if_match=TAG, response=TemplateVersionView, refusals=[errors.NotADraft])
+@routes.command("PUT", VERSION, Scope.ADMIN, if_match=TAG, response=AnalysedVersionView, refusals=[errors.NotADraft])
 def edit_template_version(
     call: CurrentCall, template_key: TemplateKey, version_no: VersionNo, body: DraftBody
 ) -> Response:
@@ -141,7 +167,7 @@ def edit_template_version(
 
     def act(tx: Tx, actor: Actor, version: TemplateVersion) -> Reply:
         edited = drafts.edit(tx, actor, version, call.tag, body.definition, body.change_note)
-        return reply(_view(tx, edited), tag=edited.tag)
+        return reply(_drafted(tx, edited), tag=edited.tag)
 
     return call.write_on(lambda tx, _: _find(tx, template_key, version_no), act, configures=True)
 
@@ -172,7 +198,7 @@ def review_template_version(
     f"{VERSION}/publish",
     Scope.ADMIN,
     if_match=TAG,
-    response=TemplateVersionView,
+    response=AnalysedVersionView,
     refusals=[*_PUBLISHING, errors.AlreadyRetired, errors.OutdatedVersion, errors.ChangesRequested],
 )
 def publish_template_version(
@@ -182,8 +208,8 @@ def publish_template_version(
 
     def act(tx: Tx, actor: Actor, version: TemplateVersion) -> Reply:
         ready = publication.prepare(tx, actor, version, call.tag, body.legal_entity_refs or ())
-        published = publication.go_live(tx, actor, ready)
-        return reply(_view(tx, published, ready.policy), tag=published.tag)
+        view, published = _published(tx, actor, ready)
+        return reply(view, tag=published.tag)
 
     return call.write_on(lambda tx, _: _find(tx, template_key, version_no), act, configures=True)
 
@@ -194,7 +220,7 @@ def publish_template_version(
     Scope.ADMIN,
     status=201,
     if_match=TAG,
-    response=TemplateVersionView,
+    response=AnalysedVersionView,
     refusals=[*_PUBLISHING, errors.NeverPublished],
 )
 def roll_back_to_template_version(
@@ -204,8 +230,7 @@ def roll_back_to_template_version(
 
     def act(tx: Tx, actor: Actor, version: TemplateVersion) -> Reply:
         ready = publication.prepare_rollback(tx, actor, version, call.tag, body.change_note)
-        published = publication.go_live(tx, actor, ready)
-        return _created(call, _view(tx, published, ready.policy), published)
+        return _created(call, *_published(tx, actor, ready))
 
     return call.write_on(lambda tx, _: _find(tx, template_key, version_no), act, configures=True)
 

@@ -1,5 +1,9 @@
+from collections.abc import Iterable, Sequence
 from typing import Annotated
 
+from pydantic import SerializerFunctionWrapHandler, model_serializer
+
+from app.analysis.model import Finding, NamedVersion, Scenario
 from app.api.call import shaped_like
 from app.directory.model.roster import Roster
 from app.kernel.canonical import Json, labelled
@@ -36,6 +40,35 @@ class ReviewView(Model):
     reviewed_at: Instant
     outdated: bool
     """The draft has been edited since."""
+
+
+class Sparse(Model):
+    """A field without a value is left out, so that a caller can tell by a key's presence."""
+
+    @model_serializer(mode="wrap")
+    def _without_nulls(self, write: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        # Annotating the result would replace the model's schema in the API description.
+        return {name: value for name, value in write(self).items() if value is not None}
+
+
+class ExampleView(Scenario, Sparse):
+    """A body for `POST /policy/simulate`."""
+
+    drafts: list[NamedVersion] | None = None
+    """The versions that were laid over the live policy."""
+
+
+class FindingView(Finding, Sparse):
+    example: ExampleView | None = None
+    """An invented document that has the predicted outcome."""
+
+
+def finding_views(findings: Iterable[Finding], drafts: Sequence[NamedVersion] = ()) -> list[FindingView]:
+    def view(finding: Finding) -> FindingView:
+        example = finding.example and ExampleView(**dict(finding.example), drafts=list(drafts) or None)
+        return FindingView(**dict(finding) | {"example": example})
+
+    return [view(finding) for finding in findings]
 
 
 def version_summary(version: TemplateVersion, policy: Policy, roster: Roster) -> VersionSummary:

@@ -1,0 +1,1 @@
+"""The questions that analysis asks. The compiler confirms each example before it is reported."""
