@@ -113,11 +113,11 @@ def test_all_faults_are_named_at_once(given, deployment):
 @pytest.mark.parametrize(
     ("read", "login", "expected"),
     [
-        (checks.for_serve, "owner", "owns the tables"),
+        (checks.for_serve, "owner", "owns a table"),
         (checks.for_serve, "worker", "is a member of attestary_worker"),
         (checks.for_serve, "operator", "is a member of attestary_operator"),
         (checks.for_worker, "app", "is a member of attestary_app"),
-        (checks.for_tenant_creation, "owner", "owns the tables"),
+        (checks.for_tenant_creation, "owner", "owns a table"),
     ],
 )
 def test_each_process_refuses_the_login_of_another(given, deployment, read, login, expected):
