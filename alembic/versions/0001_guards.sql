@@ -140,7 +140,10 @@ call guard_append_only(
 grant update (state, approval_mode, active_step_position, completed_at, last_event_sequence, version)
     on workflow_instances to attestary_app, attestary_worker;
 create trigger outcome_is_final before update on workflow_instances for each row
-    when (old.completed_at is not null and new.state <> old.state and (old.state, new.state) <> ('APPROVED', 'SUPERSEDED'))
+    when (old.completed_at is not null and (
+        (new.approval_mode, new.completed_at) is distinct from (old.approval_mode, old.completed_at)
+        or (new.state <> old.state and (old.state, new.state) <> ('APPROVED', 'SUPERSEDED'))
+    ))
     execute function refuse_change();
 call guard_append_only(
     'workflow_step_snapshots', '{state,due_at,late_on_arrival,activated_at,paused_ms,timers_fired,completed_at}'
@@ -175,6 +178,8 @@ create trigger revoked_once before update on delegations for each row
 -- Shared storage
 call guard_append_only('contents', '{key_id,body,erased_at}');
 grant update (key_id, body, erased_at) on contents to attestary_eraser;
+create trigger stays_erased before update on contents for each row
+    when (old.erased_at is not null) execute function refuse_change();
 call guard_tenant_table('idempotency_keys', 'insert, update, delete');
 grant delete on idempotency_keys, document_drafts to attestary_eraser;
 call guard_tenant_table('jobs', 'insert, update, delete');

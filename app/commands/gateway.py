@@ -8,6 +8,7 @@ from uuid import UUID
 
 from app.audit import service as audit
 from app.audit.model import Fact
+from app.authz.model import Sight
 from app.authz.rules.actors import actor_for
 from app.db import idempotency
 from app.db.database import Database
@@ -56,12 +57,14 @@ class Gateway:
         act: Callable[[Tx, Actor, T], Reply | Refusal],
         *,
         configures: bool = False,
+        for_employee: bool = False,
     ) -> Reply:
         """Run a command and commit it with its stored response, or replay the response of an earlier try.
 
         `find` locks what the command is about and refuses what the actor cannot see. `act` decides and stages.
         A refusal that `act` raises discards what was staged; one that it returns commits it.
-        `configures` marks a change to the directory or the policy.
+        `configures` marks a change to the directory or the policy, and `for_employee` a command whose answer
+        may be replayed to someone who sees only their own payslip.
         """
 
         def work(tx: Tx, trail: _Trail) -> Reply | Refusal:
@@ -71,7 +74,7 @@ class Gateway:
             target = find(tx, actor_for(roster, caller.identity, tx.now))
             # Again, because a window may have closed while `find` waited for its lock.
             actor = trail.actor = actor_for(roster, caller.identity, tx.now)
-            if replayed := _replay(tx, actor, stored.get(), attempt):
+            if replayed := _replay(tx, actor, stored.get(), attempt, for_employee=for_employee):
                 return replayed
             outcome = act(tx, actor, target)
             if isinstance(outcome, Reply):
@@ -155,10 +158,15 @@ class Gateway:
         return self._tenant_ids[slug]
 
 
-def _replay(tx: Tx, actor: Actor, stored: idempotency.Stored | None, attempt: Attempt) -> Reply | None:
+def _replay(
+    tx: Tx, actor: Actor, stored: idempotency.Stored | None, attempt: Attempt, *, for_employee: bool = False
+) -> Reply | None:
     replayed = idempotency.replay(stored, attempt, tx.now)
     if replayed and replayed.document_id:
-        sight.read_document(tx, actor, replayed.document_id, "REPLAY")
+        # A stored answer can hold an earlier draft, which may have been someone else's payslip.
+        seen = sight.read_document(tx, actor, replayed.document_id, "REPLAY")
+        if seen.sight is not Sight.FULL and not for_employee:
+            raise NotFound
     return replayed
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from app.analysis.service import backtest
+from app.commands.jobs import DOCUMENT_JOBS
 from app.db.jobs import Handler
 from app.wiring.settings import Settings
 
 
 def job_handlers(settings: Settings) -> Mapping[str, Handler]:
-    return {backtest.KIND: backtest.run_slice}
+    return {**DOCUMENT_JOBS, backtest.KIND: backtest.run_slice}

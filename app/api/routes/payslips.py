@@ -4,7 +4,7 @@ from uuid import UUID
 
 from fastapi import Path, Query, Response
 
-from app.api.call import Call, CurrentCall, reply
+from app.api.call import Call, CurrentCall, reply, respond
 from app.api.paging import Page, Paging
 from app.api.routing import Nothing, Reasoned, Routes
 from app.api.views.common import Person, person
@@ -73,7 +73,10 @@ def _change(
         changed = runs.apply(tx, actor, run, lambda world: rule(run, actor, asked, world))
         return reply(_view(tx, run, changed), tag=changed.tag, document_id=run.document.id)
 
-    return call.write_on(lambda tx, actor: sight.lock_by_aside(tx, actor, Acknowledgement, acknowledgement_id), act)
+    def find(tx: Tx, actor: Actor) -> tuple[Run, Acknowledgement]:
+        return sight.lock_by_aside(tx, actor, Acknowledgement, acknowledgement_id)
+
+    return respond(call.services.gateway.write(call.caller, call.attempt, find, act, for_employee=True))
 
 
 @routes.query("/payslip-acknowledgements", Scope.READ, response=Page[AcknowledgementView])
