@@ -54,6 +54,12 @@ def test_a_file_written_by_hand_on_windows_routes_as_it_reads(company):
     assert list(company.erp.submits(invoice_of("10000.01 SEK", supplierRef="0123")).plan) == ["review", "large"]
 
 
+def test_an_import_comes_back_with_the_findings_of_analysis(company):
+    draft = ok(imports(company.paula, BY_HAND.replace("memberRef: anna", "memberRef: olle")), 201)
+
+    assert "no-eligible-approver" in {finding["code"] for finding in draft["findings"]}
+
+
 def test_a_bad_file_is_refused_with_every_fault_and_drafts_nothing(company):
     faulty = BY_HAND.replace("[SUPPLIER_INVOICE]", "[INVOICE]").replace("field: grossAmount", "field: gross") + "x: 1"
     assert pointers(imports(company.paula, faulty)) == {"/documentTypes/0", "/steps/1/includeWhen/field", "/x"}

@@ -3,12 +3,14 @@ from typing import Annotated
 from fastapi import Query, Response
 from pydantic import Field, RootModel
 
+from app.analysis.model import NamedVersion
 from app.api import bodies
 from app.api.call import CurrentCall, reply
 from app.api.paging import Parameters
-from app.api.routes.templates import VERSION, TemplateKey
+from app.api.routes.templates import VERSION, AnalysedVersionView, TemplateKey
 from app.api.routing import Routes, VersionNo
-from app.api.views.templates import VersionSummary, version_summary
+from app.api.views.templates import finding_views, version_summary
+from app.commands import publish
 from app.db.idempotency import Reply
 from app.db.tx import Tx
 from app.directory.service import current as directory
@@ -92,7 +94,7 @@ def export_template_version(
     status=201,
     takes_file=True,
     body_limit=bodies.JSON_LIMIT,
-    response=VersionSummary,
+    response=AnalysedVersionView,
     refusals=[EmptyFile, UnreadableFile],
 )
 def import_template(call: CurrentCall, parameters: Annotated[ImportParameters, Query()]) -> Response:
@@ -101,7 +103,13 @@ def import_template(call: CurrentCall, parameters: Annotated[ImportParameters, Q
 
     def act(tx: Tx, actor: Actor) -> Reply:
         version = exchange.import_draft(tx, actor, call.file, parameters.change_note)
-        view = version_summary(version, current.policy(tx), directory.roster(tx))
+        named = NamedVersion(template_key=version.template_key, version_no=version.version_no)
+        view = AnalysedVersionView(
+            **dict(version_summary(version, current.policy(tx), directory.roster(tx))),
+            definition=version.source_json,
+            reviews=[],
+            findings=finding_views(publish.findings_of_draft(tx, version), [named]),
+        )
         location = call.link(f"/templates/{version.template_key}/versions/{version.version_no}")
         return reply(view, 201, tag=version.tag, location=location)
 
