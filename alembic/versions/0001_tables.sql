@@ -180,6 +180,22 @@ CREATE TABLE document_participants (
 );
 CREATE INDEX document_participants_by_member ON document_participants (tenant_id, membership_id, document_id);
 
+CREATE TABLE document_purchases (
+    tenant_id UUID NOT NULL,
+    document_id UUID NOT NULL,
+    legal_entity_ref TEXT NOT NULL,
+    supplier_key TEXT NOT NULL,
+    number_key TEXT,
+    is_credit BOOLEAN NOT NULL,
+    issue_date DATE,
+    amount NUMERIC(20, 4),
+    currency TEXT,
+    accounts TEXT[] NOT NULL,
+    CONSTRAINT document_purchases_pk PRIMARY KEY (tenant_id, document_id)
+);
+CREATE INDEX document_purchases_by_date ON document_purchases (tenant_id, supplier_key, issue_date);
+CREATE INDEX document_purchases_by_number ON document_purchases (tenant_id, supplier_key, number_key);
+
 CREATE TABLE document_search_terms (
     tenant_id UUID NOT NULL,
     document_id UUID NOT NULL,
@@ -244,6 +260,7 @@ CREATE TABLE documents (
     case_number TEXT,
     state TEXT NOT NULL,
     finally_rejected BOOLEAN DEFAULT 'false' NOT NULL,
+    on_hold BOOLEAN DEFAULT 'false' NOT NULL,
     downstream_state TEXT DEFAULT 'NOT_STARTED' NOT NULL,
     created_at TIMESTAMP WITH TIME ZONE NOT NULL,
     updated_at TIMESTAMP WITH TIME ZONE NOT NULL,
@@ -259,6 +276,15 @@ CREATE TABLE documents (
 CREATE INDEX documents_by_state ON documents (tenant_id, state, id);
 CREATE UNIQUE INDEX documents_case_number ON documents (tenant_id, legal_entity_ref, case_number) WHERE case_number is not null;
 CREATE UNIQUE INDEX documents_external ON documents (tenant_id, external_system, external_ref) WHERE state <> 'DELETED';
+
+CREATE TABLE duplicate_dismissals (
+    tenant_id UUID NOT NULL,
+    document_id UUID NOT NULL,
+    other_document_id UUID NOT NULL,
+    dismissed_by_membership_id UUID NOT NULL,
+    dismissed_at TIMESTAMP WITH TIME ZONE NOT NULL,
+    CONSTRAINT duplicate_dismissals_pk PRIMARY KEY (tenant_id, document_id, other_document_id)
+);
 
 CREATE TABLE exchange_rates (
     tenant_id UUID NOT NULL,
@@ -803,6 +829,8 @@ ALTER TABLE document_participants ADD CONSTRAINT document_participants_document_
     FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
 ALTER TABLE document_participants ADD CONSTRAINT document_participants_member_fk
     FOREIGN KEY(tenant_id, membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE document_purchases ADD CONSTRAINT document_purchases_document_fk
+    FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
 ALTER TABLE document_search_terms ADD CONSTRAINT document_search_terms_document_fk
     FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
 ALTER TABLE document_summaries ADD CONSTRAINT document_summaries_document_fk
@@ -827,6 +855,12 @@ ALTER TABLE documents ADD CONSTRAINT documents_on_behalf_of_fk
     FOREIGN KEY(tenant_id, on_behalf_of_membership_id) REFERENCES memberships (tenant_id, id);
 ALTER TABLE documents ADD CONSTRAINT documents_owner_fk
     FOREIGN KEY(tenant_id, owner_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE duplicate_dismissals ADD CONSTRAINT duplicate_dismissals_dismissed_by_fk
+    FOREIGN KEY(tenant_id, dismissed_by_membership_id) REFERENCES memberships (tenant_id, id);
+ALTER TABLE duplicate_dismissals ADD CONSTRAINT duplicate_dismissals_document_fk
+    FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
+ALTER TABLE duplicate_dismissals ADD CONSTRAINT duplicate_dismissals_other_fk
+    FOREIGN KEY(tenant_id, other_document_id) REFERENCES documents (tenant_id, id);
 ALTER TABLE exchange_rates ADD CONSTRAINT exchange_rates_tenant_fk
     FOREIGN KEY(tenant_id) REFERENCES tenants (id);
 ALTER TABLE jobs ADD CONSTRAINT jobs_tenant_fk

@@ -1,3 +1,4 @@
+from app.compiler.errors import CannotRoute
 from app.kernel.refusal import Refusal
 
 
@@ -31,6 +32,27 @@ class NotUnroutable(Refusal):
     code = "not-unroutable"
     status = 409
     message = "No refused submission of this draft is waiting. Have it submitted in the ordinary way."
+
+
+class PossibleDuplicate(CannotRoute):
+    code = "possible-duplicate"
+    status = 409
+    message = (
+        "This supplier's number has been submitted before. If it is no duplicate, ask a workflow-admin to dismiss that."
+    )
+
+
+class UnpayableLines(CannotRoute):
+    code = "unpayable-lines"
+    message = "The listed lines do not match the approved documents they refer to. Correct or remove them."
+
+
+class ProposalOutdated(Refusal):
+    code = "proposal-outdated"
+    status = 409
+    message = (
+        "Documents that this proposal pays have changed since it was submitted. Reject it, or have them put right."
+    )
 
 
 class Erased(Refusal):

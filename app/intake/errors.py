@@ -43,6 +43,18 @@ class WrongState(Refusal):
     message = "The document's state does not allow this. Read it for the actions that are open."
 
 
+class NoDuplicate(Refusal):
+    code = "no-duplicate"
+    status = 409
+    message = "No other submitted document stands in this one's way, so there is nothing to dismiss."
+
+
+class HoldUnchanged(Refusal):
+    code = "hold-unchanged"
+    status = 409
+    message = "The document is already on hold, or has no hold to lift. Read it for `onHold`."
+
+
 class AlreadyPaid(Refusal):
     code = "already-paid"
     status = 409

@@ -39,6 +39,7 @@ class Document:
     current_version_id: UUID | None = None
     case_number: str | None = None
     finally_rejected: bool = False
+    on_hold: bool = False
     downstream_state: str = "NOT_STARTED"
     version: int = 0
 

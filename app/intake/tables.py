@@ -1,4 +1,17 @@
-from sqlalchemy import BigInteger, Boolean, Index, Integer, LargeBinary, Numeric, Text, UniqueConstraint, Uuid, text
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Boolean,
+    Date,
+    Index,
+    Integer,
+    LargeBinary,
+    Numeric,
+    Text,
+    UniqueConstraint,
+    Uuid,
+    text,
+)
 
 from app.db.schema import Moment, check, digest, member, one_of, optional, refers, required, tenant_table
 
@@ -20,6 +33,7 @@ documents = tenant_table(
     optional("case_number", Text),
     required("state", Text),
     required("finally_rejected", Boolean, default="false"),
+    required("on_hold", Boolean, default="false"),
     required("downstream_state", Text, default="NOT_STARTED"),
     required("created_at", Moment),
     required("updated_at", Moment),
@@ -116,6 +130,36 @@ document_participants = tenant_table(
     ),
     Index("document_participants_by_member", "tenant_id", "membership_id", "document_id"),
     key=("document_id", "membership_id", "relation"),
+)
+
+# What a submitted document from a supplier is compared with others by, as its current version has it.
+document_purchases = tenant_table(
+    "document_purchases",
+    required("document_id", Uuid),
+    required("legal_entity_ref", Text),
+    required("supplier_key", Text),
+    optional("number_key", Text),
+    required("is_credit", Boolean),
+    optional("issue_date", Date),
+    optional("amount", Numeric(20, 4)),
+    optional("currency", Text),
+    required("accounts", ARRAY(Text)),
+    refers("document", "documents", document_id="id"),
+    Index("document_purchases_by_number", "tenant_id", "supplier_key", "number_key"),
+    Index("document_purchases_by_date", "tenant_id", "supplier_key", "issue_date"),
+    key=("document_id",),
+)
+
+# The reason is in the audit entry.
+duplicate_dismissals = tenant_table(
+    "duplicate_dismissals",
+    required("document_id", Uuid),
+    required("other_document_id", Uuid),
+    *member("dismissed_by"),
+    required("dismissed_at", Moment),
+    refers("document", "documents", document_id="id"),
+    refers("other", "documents", other_document_id="id"),
+    key=("document_id", "other_document_id"),
 )
 
 case_number_counters = tenant_table(

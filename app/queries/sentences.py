@@ -31,6 +31,9 @@ SENTENCES: dict[str, tuple[str, str]] = {
         "{actor} corrected the document in step {stepKey}.",
         "{actor} rättade dokumentet i steget {stepKey}.",
     ),
+    "DUPLICATE_DISMISSED": ("{actor} found that this is no duplicate.", "{actor} bedömde att det inte är en dubblett."),
+    "HOLD_PLACED": ("{actor} put payment on hold.", "{actor} spärrade betalningen."),
+    "HOLD_LIFTED": ("{actor} lifted the payment hold.", "{actor} hävde betalningsspärren."),
     "OWNER_CHANGED": (
         "{owner} took the document over from {previousOwner}.",
         "{owner} tog över dokumentet från {previousOwner}.",

@@ -85,7 +85,7 @@ def submission_by(
         content_sha256=bytes(32),
         kind=kind,
         content=content,
-        clearance=kind.definition.clearance,
+        clearance=kind.clearance_for(is_payroll=content.is_payroll),
         concerns=employee.membership_id,
         parties=Parties(
             interested=frozenset({submitter.membership_id, employee.membership_id}),
@@ -93,7 +93,7 @@ def submission_by(
         ),
         now=now,
         salt="",
-        flags=tuple(sorted({str(flag) for flag in flags})),
+        flags=tuple(sorted({str(flag) for flag in (*flags, *content.reported_flags)})),
         attachment_count=1,
     )
 

@@ -139,6 +139,7 @@ def create_step_up_proof(call: CurrentCall, body: ProveStepUp) -> Response:
         errors.WorkflowEnded,
         errors.WrongTaskList,
         errors.ProofInvalid,
+        errors.ProposalOutdated,
         errors.SecondOperatorRequired,
         HumansOnly,
         OwnDocument,

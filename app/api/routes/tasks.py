@@ -79,7 +79,7 @@ def _decided(run: Run, task_id: UUID, decision: Decision) -> dict[str, Any]:
     Scope.DECIDE,
     if_match=TAGS,
     response=Approved,
-    refusals=[*_REFUSALS, PreconditionUnmet],
+    refusals=[*_REFUSALS, PreconditionUnmet, errors.ProposalOutdated],
 )
 def approve_task(call: CurrentCall, task_id: TaskId, body: Approve) -> Response:
     """Approve. The workflow's tag is strict; the task's does not move when a colleague approves."""

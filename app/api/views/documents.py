@@ -41,6 +41,7 @@ class DocumentView(Model):
     case_number: str | None
     state: DocumentState
     finally_rejected: bool
+    on_hold: bool
     downstream_state: str
     restricted: bool
     owner_ref: str
@@ -113,6 +114,7 @@ def document_view(
         case_number=document.case_number,
         state=DocumentState(document.state),
         finally_rejected=document.finally_rejected,
+        on_hold=document.on_hold,
         downstream_state=document.downstream_state,
         restricted=document.clearance is not None,
         owner_ref=members[document.owner_membership_id].ref,

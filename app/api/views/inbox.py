@@ -26,6 +26,7 @@ class DocumentBrief(Model):
     routing_amount: list[Total]
     """What limits are compared with: one total, or one per currency of a payment proposal."""
     flags: list[str]
+    on_hold: bool
 
 
 class InboxItem(Model):
@@ -76,6 +77,7 @@ def document_brief(run: Run) -> DocumentBrief:
         is_credit=facts["isCredit"],
         routing_amount=list(document.routing_amount),
         flags=list(document.flags),
+        on_hold=run.document.on_hold,
     )
 
 

@@ -75,6 +75,7 @@ class WorkflowSummary(Model):
     workflow_id: UUID
     state: WorkflowState
     approval_mode: str | None
+    flags: list[str]
     active_step: StepRef | None
     version: int
     etag: str
@@ -126,6 +127,7 @@ def summary(run: Run, actor: Actor, world: World) -> WorkflowSummary:
         workflow_id=workflow.id,
         state=WorkflowState(workflow.state),
         approval_mode=workflow.approval_mode,
+        flags=list(run.snapshot.document.flags),
         active_step=step_ref(run.active_step),
         version=workflow.version,
         etag=str(workflow.tag),

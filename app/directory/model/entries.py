@@ -192,6 +192,8 @@ class TenantSettings(Model):
     """Whether a document gets a gapless number, per legal entity and year, when it is first submitted."""
     incompatible_roles: Annotated[tuple[Annotated[SetOf[Key], Field(min_length=2)], ...], Field(max_length=200)] = ()
     """Sets of roles of which nobody may hold two."""
+    split_purchase_days: Annotated[StrictInt, Field(ge=0, le=366)] = 7
+    """How close the issue dates of invoices must be to count as one split purchase. 0 turns that flag off."""
     override_role_days: Annotated[StrictInt, Field(ge=1, le=366)] = 90
     """How long `override-operator` lasts when it is given without an end."""
     second_operator_above: Limit | None = None

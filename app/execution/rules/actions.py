@@ -61,10 +61,13 @@ def on_run(run: Run, actor: Actor, world: World) -> Actions:
 
 
 def on_document(document: Document, actor: Actor, *, has_draft: bool) -> Actions:
+    holding = {
+        "LIFT_HOLD" if document.on_hold else "HOLD": rights.against_holding(actor, document, on=not document.on_hold)
+    }
     return {
         "EDIT": rights.against_editing(actor, document),
         "SUBMIT": rights.against_submitting(actor, document, has_draft=has_draft),
         "DELETE": rights.against_deleting(actor, document),
         "CANCEL": rights.against_cancelling(actor, document),
         "AMEND": rights.against_amending(actor, document),
-    }
+    } | (holding if actor.holds(Role.WORKFLOW_ADMIN, entity=document.legal_entity_ref) else {})

@@ -7,8 +7,7 @@ from app.execution.model import Run, Task
 from app.intake.rules.differences import Difference
 from app.kernel.refusal import FieldError, Invalid, Refusal
 from app.policy.model.template import Template
-from app.policy.rules.conditions import field_tests
-from app.policy.rules.enforced import conditions_of
+from app.policy.rules.conditions import conditions_of, field_tests
 
 _WORDING = "lines.description"
 

@@ -11,15 +11,17 @@ from app.authz import service as delegations
 from app.db import jobs
 from app.db.tx import Tx
 from app.directory.service import current as directory
+from app.execution.errors import ProposalOutdated
 from app.execution.model import Run, StepState, WorkflowState, World
 from app.execution.rules import timers
 from app.execution.store import runs as store
-from app.intake.model import Document
-from app.intake.service import access, sealing
+from app.intake.model import Document, DocumentState
+from app.intake.service import access, screening, sealing
 from app.kernel.actor import Actor
 from app.kernel.canonical import labelled
 from app.outbox.model import Aggregate, DocumentRef
 from app.outbox.service import publish as outbox
+from app.policy.model.document_type import PAYMENT_PROPOSAL
 
 T = TypeVar("T")
 
@@ -58,6 +60,8 @@ def apply(tx: Tx, actor: Actor, run: Run, rule: Callable[[World], T], *, moves_t
 def save(tx: Tx, actor: Actor | None, run: Run, *, moves_tag: bool = True) -> None:
     """Stage the run's rows, timers, audit entries and events. The tag rises by one for the whole command."""
     document, stored = run.document, run.stored.workflow
+    if document.state == DocumentState.APPROVED != run.stored.document.state:
+        _require_payable(tx, document)
     if stored and moves_tag:
         run.change_workflow(version=stored.version + 1)
     workflow = run.workflow
@@ -76,6 +80,13 @@ def save(tx: Tx, actor: Actor | None, run: Run, *, moves_tag: bool = True) -> No
     _schedule(tx, run)
     run.document = sealing.save(tx, run.stored.document, document)
     audit.record(tx, audit.of_document(document.id), actor, (_with_digests(fact, digests) for fact in run.facts))
+
+
+def _require_payable(tx: Tx, document: Document) -> None:
+    """Every way to an approval passes here, so none gets round the last check of a proposal's lines."""
+    version = access.current_version(tx, document) if document.document_type == PAYMENT_PROPOSAL else None
+    if version and version.content and (faults := screening.proposal_faults(tx, document, version.content, lock=True)):
+        raise ProposalOutdated(errors=faults)
 
 
 def _with_digests(fact: Fact, digests: dict[str, bytes]) -> Fact:

@@ -11,14 +11,14 @@ from app.compiler.errors import CannotRoute
 from app.compiler.model import Snapshot, Submission
 from app.compiler.rules.plan import compile_plan
 from app.db.tx import Tx
-from app.execution.errors import NotUnroutable
+from app.execution.errors import NotUnroutable, PossibleDuplicate, UnpayableLines
 from app.execution.model import Run
 from app.execution.rules.start import start
 from app.execution.service import runs
 from app.intake import errors as intake_errors
 from app.intake.model import Document, Draft
 from app.intake.rules import rights as documents
-from app.intake.service import access, sealing
+from app.intake.service import access, screening, sealing
 from app.intake.service.sealing import Sealing
 from app.kernel.actor import Actor, Role
 from app.kernel.canonical import new_salt
@@ -73,6 +73,7 @@ def route(tx: Tx, actor: Actor, document: Document, draft: Draft, submitter_id: 
 
 
 def plan(tx: Tx, ready: Sealing, submitter_id: UUID) -> Snapshot:
+    flags = _screen(tx, ready)
     document, version, world = ready.document, ready.version, runs.world(tx)
     submission = Submission(
         tenant_id=tx.tenant_id,
@@ -88,5 +89,16 @@ def plan(tx: Tx, ready: Sealing, submitter_id: UUID) -> Snapshot:
         parties=Parties.of(document.participants),
         now=world.now,
         salt=new_salt(),
+        flags=flags,
     )
     return compile_plan(policies.policy(tx), submission, world.roster, world.rates_on)
+
+
+def _screen(tx: Tx, ready: Sealing) -> tuple[str, ...]:
+    """The document's flags, unless what they found stops it altogether."""
+    found = screening.screen(tx, ready.document, ready.content)
+    if found.duplicates:
+        raise PossibleDuplicate
+    if faults := screening.proposal_faults(tx, ready.document, ready.content, lock=False):
+        raise UnpayableLines(errors=faults)
+    return found.flags

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from app.authz.errors import ClearanceRequired
 from app.authz.model import Relation
+from app.authz.rules.actors import against_administering
 from app.intake import errors
 from app.intake.model import Document, DocumentState
 from app.kernel.actor import Actor, Role, missing_role
@@ -69,6 +70,11 @@ def against_amending(actor: Actor, document: Document) -> Refusal | None:
     if document.downstream_state in _SETTLED:
         return errors.AlreadyPaid()
     return against_clearance(actor, document.clearance)
+
+
+def against_holding(actor: Actor, document: Document, *, on: bool) -> Refusal | None:
+    refusal = against_administering(actor, document.legal_entity_ref, document.relations(actor.membership_id))
+    return refusal or (errors.HoldUnchanged() if document.on_hold == on else None)
 
 
 def against_clearance(actor: Actor, clearance: str | None) -> Refusal | None:

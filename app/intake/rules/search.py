@@ -51,7 +51,7 @@ def terms(document: Document, content: Content) -> set[str]:
         content.project_ref,
     )
     found = set()
-    for text in filter(None, (*texts, document.external_ref, document.case_number)):
+    for text in filter(None, (*texts, content.order_ref, document.external_ref, document.case_number)):
         parts = words(text)
         # Also run together, so that "F7731" finds "F-7731".
         found |= {term("word", word) for word in (*parts, "".join(parts)[:_LONGEST]) if word}

@@ -37,7 +37,8 @@ class Received:
 def create(tx: Tx, actor: Actor, new: NewDocument) -> Received:
     actor.require_anywhere(*rights.SUBMITTERS)
     kind = type_named(policies.policy(tx), new.document_type)
-    if refusal := rights.against_clearance(actor, kind.definition.clearance):
+    clearance = kind.clearance_for(is_payroll=new.content.get("isPayroll"))
+    if refusal := rights.against_clearance(actor, clearance):
         raise refusal
     if isinstance(entity := new.content.get("legalEntityRef"), str):
         actor.require(*([Role.INTEGRATION] if new.on_behalf_of_ref else rights.SUBMITTERS), entity=entity)
@@ -62,7 +63,7 @@ def create(tx: Tx, actor: Actor, new: NewDocument) -> Received:
         external_system=new.external_system,
         external_ref=new.external_ref,
         legal_entity_ref=content.legal_entity_ref,
-        clearance=kind.definition.clearance,
+        clearance=clearance,
         owner_membership_id=roster.members[new.owner_ref or actor.ref].membership_id,
         created_by_membership_id=actor.membership_id,
         on_behalf_of_membership_id=roster.members[new.on_behalf_of_ref].membership_id if new.on_behalf_of_ref else None,
@@ -139,7 +140,11 @@ def edit(tx: Tx, actor: Actor, document: Document, tag: Tag, raw: Json) -> Recei
 def revise(tx: Tx, actor: Actor, document: Document, before: Content | None, raw: Json) -> tuple[Document, Content]:
     """Read new content, and give the document as it would be with it. Whoever changes the coding becomes a coder."""
     roster = directory.roster(tx)
-    content = read_content(raw, policies.policy(tx).types[document.document_type], roster)
+    kind = policies.policy(tx).types[document.document_type]
+    content = read_content(raw, kind, roster)
+    if kind.clearance_for(is_payroll=content.is_payroll) != document.clearance:
+        message = "Whether a proposal pays salaries is fixed, since it decides who may see it. Create a new document."
+        raise Invalid(errors=[FieldError("/content/isPayroll", "immutable", message)])
     if document.case_number and content.legal_entity_ref != document.legal_entity_ref:
         message = "The document has its case number in this legal entity. Create a new document for another."
         raise Invalid(errors=[FieldError("/content/legalEntityRef", "immutable", message)])

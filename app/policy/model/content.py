@@ -15,6 +15,11 @@ MAXIMUM_LINES = 10_000
 CODING_FIELDS = ("account_ref", "cost_center_ref", "project_ref", "tax_code_ref", "expense_category_ref")
 
 
+def account_key(account: str) -> str:
+    """Accounts are the same whatever their spaces and case."""
+    return "".join(account.split()).upper()
+
+
 class Line(Model):
     amount: Amount
     currency: Currency | None = None
@@ -51,9 +56,30 @@ class Content(Model):
     period_end: Day | None = None
     payroll_date: Day | None = None
     payee_accounts: Annotated[tuple[Ref, ...], Field(max_length=100)] | None = None
+    order_ref: Ref | None = None
+    order_mismatch: StrictBool | None = None
+    """The source system's word that the document does not match its purchase order. It raises a flag."""
+    credited_invoice_refs: Annotated[tuple[Ref, ...], Field(max_length=100)] | None = None
+    is_payroll: StrictBool | None = None
+    """A payment proposal of salaries, which is restricted like a payslip. It never changes."""
     lines: Annotated[tuple[Line, ...], Field(max_length=MAXIMUM_LINES)] | None = None
     attributes: dict[str, Any] | None = None
     """Checked by the document type's schema."""
+
+    @property
+    def credits(self) -> bool:
+        """A credit note says so, or has a negative total."""
+        return bool(self.is_credit) or (self.gross_amount or 0) < 0
+
+    @property
+    def owed(self) -> Decimal:
+        """What is to be paid: the payable amount, or else the gross. Negative for a credit."""
+        stated = self.gross_amount if self.payable_amount is None else self.payable_amount
+        return -abs(stated or Decimal()) if self.credits else stated or Decimal()
+
+    @property
+    def reported_flags(self) -> tuple[str, ...]:
+        return ("ORDER_MISMATCH",) if self.order_mismatch else ()
 
     def routing_amount(self, *, sum_of_lines: bool) -> tuple[Total, ...]:
         """What thresholds and limits compare: one total, several in a mixed payment proposal, or none.

@@ -44,6 +44,9 @@ class DocumentType:
     def schema_version(self) -> str:
         return f"{self.key}/{self.version_no}"
 
+    def clearance_for(self, *, is_payroll: object) -> str | None:
+        return PAYROLL if is_payroll is True and self.key == PAYMENT_PROPOSAL else self.definition.clearance
+
 
 def _built_in(key: str, names: str, required: str, path: str, clearance: str | None = None) -> DocumentType:
     english, swedish = names.split("/")

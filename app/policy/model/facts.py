@@ -32,7 +32,7 @@ def _all(kind: Kind, names: str) -> dict[str, Kind]:
 
 DOCUMENT_FACTS = (
     _all(Kind.TEXT, "documentType legalEntityRef displayRef supplierRef supplierName employeeRef")
-    | _all(Kind.TEXT, "costCenterRef projectRef currency")
+    | _all(Kind.TEXT, "costCenterRef projectRef orderRef currency")
     | _all(Kind.MONEY, "grossAmount payableAmount taxAmount")
     | _all(Kind.BOOLEAN, "isCredit")
     | _all(Kind.DATE, "issueDate dueDate periodStart periodEnd payrollDate")

@@ -10,8 +10,9 @@ from typing import Any
 
 from app.directory.model.rates import Exchange, NoRate
 from app.kernel.money import Total, approximately
+from app.policy.model.content import account_key
 from app.policy.model.facts import Facts
-from app.policy.model.template import Condition
+from app.policy.model.template import Condition, Template
 
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "EQ": operator.eq,
@@ -139,7 +140,7 @@ def _existence(field: str, *, present: bool, wanted: bool) -> Verdict:
 
 def _as_account(value: Any) -> Any:
     """A payment ignores spaces and case in an account, so a rule that did not could be slipped past with either."""
-    return "".join(value.split()).upper() if isinstance(value, str) else type(value)(map(_as_account, value))
+    return account_key(value) if isinstance(value, str) else type(value)(map(_as_account, value))
 
 
 def _in_words(test: Condition, actual: Any, shown: str, holds: bool) -> str:
@@ -187,3 +188,16 @@ def field_tests(condition: Condition | None, *, in_line: bool = False) -> Iterat
         yield from field_tests(inner, in_line=in_line)
     for inner in (condition.any_line, condition.all_lines):
         yield from field_tests(inner, in_line=True)
+
+
+def conditions_of(template: Template) -> Iterator[tuple[str, Condition | None]]:
+    yield "/matching", template.matching
+    yield from ((f"/rules/{index}", rule) for index, rule in enumerate(template.rules))
+    yield from ((f"/steps/{index}/includeWhen", step.include_when) for index, step in enumerate(template.steps))
+    holders = {"": template.preconditions} | {
+        f"/steps/{n}": step.preconditions for n, step in enumerate(template.steps)
+    }
+    for at, preconditions in holders.items():
+        for index, precondition in enumerate(preconditions):
+            yield f"{at}/preconditions/{index}/when", precondition.when
+            yield f"{at}/preconditions/{index}/require", precondition.require

@@ -49,6 +49,8 @@ def _type_faults(given: Mapping[str, Any], kind: DocumentType) -> Iterator[Field
             yield FieldError(f"/{name}", "required", f"A document of type {kind.key} needs {name}.")
     if kind.key == PAYMENT_PROPOSAL and not (given.get("lines") or "grossAmount" in given):
         yield FieldError("/lines", "required", "A payment proposal needs its lines, or a grossAmount.")
+    if given.get("isPayroll") is True and kind.key != PAYMENT_PROPOSAL:
+        yield FieldError("/isPayroll", "unexpected-field", "Only a payment proposal takes isPayroll.")
     priced = any(name in given for name in _AMOUNTS) or any(not line.get("currency") for _, line in _lines(given))
     if priced and "currency" not in given:
         yield FieldError("/currency", "required", 'An amount needs its currency, such as "SEK".')

@@ -42,7 +42,7 @@ def facts_of(
         "grossAmount": routing_amount(kind, content) or None,
         "payableAmount": _money(content.payable_amount, content.currency),
         "taxAmount": _money(content.tax_amount, content.currency),
-        "isCredit": bool(content.is_credit) or (content.gross_amount or 0) < 0,
+        "isCredit": content.credits,
         "costCenterRefs": frozenset(filter(None, content.shares())) or None,
         "payeeAccounts": frozenset(content.payee_accounts or ()) or None,
         "employeeGroups": None if employee_groups is None else frozenset(employee_groups),

@@ -1,0 +1,87 @@
+"""The SQL of screening: what each submitted document from a supplier is compared by, and dismissed duplicates."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import ARRAY, Date, Text, Uuid, any_, delete, exists, func, or_, select
+
+from app.db.sql import Sql, mine, param
+from app.db.tx import Later, Tx
+from app.intake.rules.screening import Purchase
+from app.intake.tables import document_purchases as purchases
+from app.intake.tables import documents
+from app.intake.tables import duplicate_dismissals as dismissals
+from app.kernel.money import Total
+
+_OWN = param("own", Uuid)
+_OTHERS = (
+    select(purchases.c.document_id)
+    .where(mine(purchases, "supplier_key"), purchases.c.document_id != _OWN)
+    .where(mine(documents), documents.c.id == purchases.c.document_id)
+)
+_STANDING = _OTHERS.where(mine(purchases, "legal_entity_ref", "is_credit"), documents.c.state != "CANCELLED")
+# Either of the two may have been the one that was stopped.
+_dismissed = exists().where(
+    mine(dismissals),
+    or_(
+        (dismissals.c.document_id == _OWN) & (dismissals.c.other_document_id == purchases.c.document_id),
+        (dismissals.c.document_id == purchases.c.document_id) & (dismissals.c.other_document_id == _OWN),
+    ),
+)
+_TWINS = Sql(
+    _STANDING.add_columns(_dismissed.label("dismissed"))
+    .where(mine(purchases, "number_key"))
+    .order_by(purchases.c.document_id)
+)
+_NEIGHBOURS = Sql(
+    _STANDING.add_columns(purchases.c.amount, purchases.c.currency)
+    .where(purchases.c.issue_date.between(param("first", Date), param("last", Date)), purchases.c.amount.is_not(None))
+    .where(mine(documents, "document_type"), ~documents.c.finally_rejected)
+)
+_APPROVED = _OTHERS.where(documents.c.state == "APPROVED")
+_account = func.unnest(param("accounts", ARRAY(Text))).table_valued("account").render_derived()
+_UNKNOWN_ACCOUNTS = Sql(
+    select(_account.c.account).where(
+        _APPROVED.exists(),
+        ~_APPROVED.where(_account.c.account == any_(purchases.c.accounts)).correlate(_account).exists(),
+    )
+)
+_DROP = Sql(delete(purchases).where(mine(purchases, "document_id")))
+
+
+def save(tx: Tx, document_id: UUID, purchase: Purchase | None, *, first: bool) -> None:
+    if purchase:
+        tx.upsert(purchases, {"document_id": document_id, **asdict(purchase)})
+    elif not first:
+        tx.stage(_DROP, document_id=document_id)
+
+
+def ask_twins(tx: Tx, document_id: UUID, purchase: Purchase) -> Later[dict[UUID, bool]]:
+    """The other submitted documents with this number, and whether each has been dismissed as no duplicate."""
+    found = tx.ask(_TWINS, own=document_id, **asdict(purchase))
+    return found.map(lambda rows: {row.document_id: row.dismissed for row in rows})
+
+
+def ask_neighbours(tx: Tx, document_id: UUID, document_type: str, purchase: Purchase, days: int) -> Later[list[Total]]:
+    """The amounts of the supplier's other invoices that were issued within some days of this one."""
+    if purchase.issue_date is None or purchase.is_credit or not days:
+        return Later(list)
+    window = {"first": purchase.issue_date - timedelta(days), "last": purchase.issue_date + timedelta(days)}
+    found = tx.ask(_NEIGHBOURS, own=document_id, document_type=document_type, **window, **asdict(purchase))
+    return found.map(lambda rows: [Total(value=row.amount, currency=row.currency) for row in rows])
+
+
+def ask_unknown_accounts(tx: Tx, document_id: UUID, purchase: Purchase) -> Later[list[str]]:
+    """The accounts that no approved document of the supplier has had, if it has any approved document at all."""
+    if not purchase.accounts:
+        return Later(list)
+    return tx.ask(_UNKNOWN_ACCOUNTS, own=document_id, **asdict(purchase)).map(
+        lambda rows: [row.account for row in rows]
+    )
+
+
+def dismiss(tx: Tx, document_id: UUID, others: Iterable[UUID], member_id: UUID) -> None:
+    who = {"document_id": document_id, "dismissed_by_membership_id": member_id, "dismissed_at": tx.now}
+    tx.insert(dismissals, *({"other_document_id": other, **who} for other in others))
