@@ -38,14 +38,15 @@ def character_set(label: str) -> str | None:
     return name if _CHARACTER_SET.fullmatch(name) else None
 
 
-def decode(data: bytes, encoding: str, fix: str) -> str:
+def decode(data: bytes, encoding: str, fix: str, *, discreet: bool = False) -> str:
     try:
         return data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
         before = data[: error.start].decode(encoding, "replace")
+        after = "" if discreet else f" after {quoted(before[-20:])}"
         raise UnreadableFile(
-            f"Line {line_at(before, len(before))} has the byte 0x{data[error.start]:02X} after "
-            f"{quoted(before[-20:])}, which is not valid {encoding.upper()}. {fix}"
+            f"Line {line_at(before, len(before))} has the byte 0x{data[error.start]:02X}{after}, "
+            f"which is not valid {encoding.upper()}. {fix}"
         ) from None
 
 

@@ -1,24 +1,28 @@
 """Typed values from an XML document, with every fault collected so that one refusal lists them all."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
+from itertools import islice
 
-from app.formats.errors import quoted
+from app.formats.errors import UnreadableFile, quoted
 from app.formats.xml import Element, name_of
-from app.kernel.refusal import FieldError, pointer
+from app.kernel.refusal import FieldError, Refusal, pointer
 
 MAX_DECIMALS = 4
 MAX_INTEGER_DIGITS = 15
+MAX_REPEATS = 50_000
+MAX_LISTED_ERRORS = 100
 
 _DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?")
 _DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:Z|[+-][0-9]{2}:[0-9]{2})?")
 
 
 def text_of(element: Element) -> str:
-    return "".join(element.itertext()).strip()
+    return ("".join(element.itertext()) if len(element) else element.text or "").strip()
 
 
 def parse_amount(text: str) -> Decimal:
@@ -34,41 +38,57 @@ def parse_amount(text: str) -> Decimal:
     return Decimal(f"{sign}{whole}.{fraction[:MAX_DECIMALS]}")
 
 
-class Fields:
-    """The values below one element. An empty element counts as absent, and a faulty value reads as None."""
+def parse_day(text: str) -> date:
+    """An xsd:date. Its time zone is dropped, since the day is the one that the sender meant."""
+    if match := _DATE.fullmatch(text):
+        with suppress(ValueError):
+            return date.fromisoformat(match[1])
+    raise ValueError("Write a calendar date as YYYY-MM-DD.")
 
-    def __init__(
-        self, element: Element, namespaces: Mapping[str, str], at: str = "", errors: list[FieldError] | None = None
-    ) -> None:
+
+class Fields:
+    """The values below one element. An empty element counts as absent, and a faulty value reads as None.
+
+    A path is names joined by `/`, or `.` for the element itself. `discreet` faults quote no value.
+    """
+
+    __slots__ = ("_discreet", "_element", "_namespaces", "_origin", "errors")
+
+    def __init__(self, element: Element, namespaces: Mapping[str, str], *, discreet: bool = False) -> None:
         self._element = element
-        self._namespaces = namespaces
-        self._at = at or pointer(name_of(element)[1])
-        self.errors = [] if errors is None else errors
+        self._namespaces = tuple(namespaces.items())
+        self._discreet = discreet
+        self._origin: tuple[Fields, str, int] | None = None
+        self.errors: list[FieldError] = []
 
     def each(self, path: str) -> list["Fields"]:
-        return [
-            Fields(element, self._namespaces, self._pointer(path) + pointer(index), self.errors)
-            for index, element in enumerate(self._element.iterfind(path, self._namespaces))
-        ]
+        return [self._below(element, path, index) for index, element in enumerate(self._find(path))]
 
     def count(self, path: str) -> int:
-        return sum(1 for _ in self._element.iterfind(path, self._namespaces))
+        *steps, last = _steps(path, self._namespaces)
+        return sum(1 for parent in self._walk(steps) for _ in parent.iterchildren(last))
 
     def texts(self, path: str) -> tuple[str, ...]:
         """The distinct values, in the file's order."""
-        return tuple(dict.fromkeys(text_of(element) for element in self._filled(path)))
+        return tuple(self._filled(path))
 
     def first(self, *paths: str) -> str | None:
-        return next((text_of(element) for path in paths for element in self._filled(path)), None)
+        for path in paths:
+            for text in self._filled(path):
+                return text
+        return None
 
     def attribute(self, path: str, name: str) -> str | None:
-        return next((element.get(name, "").strip() or None for element in self._filled(path)), None)
+        for element in self._filled(path).values():
+            return element.get(name, "").strip() or None
+        return None
 
     def text(self, path: str, *, required: bool = False) -> str | None:
         """The only value. With two that differ, an approver could be shown one while the other is paid."""
         values = self.texts(path)
         if len(values) > 1:
-            self.fault(path, "repeated", f"It appears again as {quoted(values[1])}. Keep one.")
+            again = "with another value" if self._discreet else f"as {quoted(values[1])}"
+            self.fault(path, "repeated", f"It appears again {again}. Keep one.")
             return None
         if required and not values:
             self.fault(path, "required", "Add it.")
@@ -82,33 +102,80 @@ class Fields:
             self.fault(path, "invalid-amount", str(error))
             return None
 
-    def day(self, path: str, *, required: bool = False) -> date | None:
-        text = self.text(path, required=required)
-        return None if text is None else self._day(path, text)
+    def day(self, path: str, *, required: bool = False, parse: Callable[[str], date] = parse_day) -> date | None:
+        if self.text(path, required=required) is None:
+            return None
+        return next(iter(self.days(path, parse)), None)
 
-    def days(self, path: str) -> list[date]:
-        return [day for text in self.texts(path) if (day := self._day(path, text))]
+    def days(self, path: str, parse: Callable[[str], date] = parse_day) -> list[date]:
+        days = []
+        for text, element in self._filled(path).items():
+            try:
+                days.append(parse(text))
+            except ValueError as error:
+                self._fault_at(element, path, "invalid-date", str(error))
+        return days
 
-    def fault(self, path: str, code: str, fix: str, value: str | None = None) -> None:
-        found = next((each for each in self._filled(path) if value in (None, text_of(each))), None)
-        if found is None:
-            cause = f"is missing from the element at line {self._element.sourceline}"
-        else:
-            cause = f"at line {found.sourceline} is {quoted(text_of(found))}"
-        self.refuse(path, code, f"{self._pointer(path)[1:]} {cause}. {fix}")
+    def fault(self, path: str, code: str, fix: str) -> None:
+        self._fault_at(next(iter(self._filled(path).values()), None), path, code, fix)
 
     def refuse(self, path: str, code: str, message: str) -> None:
         self.errors.append(FieldError(self._pointer(path), code, message))
 
-    def _day(self, path: str, text: str) -> date | None:
-        if match := _DATE.fullmatch(text):
-            with suppress(ValueError):
-                return date.fromisoformat(match[1])
-        self.fault(path, "invalid-date", "Write a calendar date as YYYY-MM-DD.", text)
-        return None
+    def refusal(self, kind: type[Refusal]) -> Refusal:
+        first, *others = self.errors
+        more = f" {len(others):,} more to correct; see the list of errors." if others else ""
+        return kind(first.message + more, errors=self.errors[:MAX_LISTED_ERRORS])
 
-    def _filled(self, path: str) -> list[Element]:
-        return [element for element in self._element.iterfind(path, self._namespaces) if text_of(element)]
+    def _below(self, element: Element, path: str, index: int) -> "Fields":
+        below = Fields.__new__(Fields)
+        below._element, below._origin = element, (self, path, index)
+        below._namespaces, below._discreet, below.errors = self._namespaces, self._discreet, self.errors
+        return below
+
+    def _fault_at(self, found: Element | None, path: str, code: str, fix: str) -> None:
+        if found is None:
+            cause = f"is missing from the element at line {self._element.sourceline}"
+        else:
+            cause = f"at line {found.sourceline} is {'wrong' if self._discreet else quoted(text_of(found))}"
+        self.refuse(path, code, f"{self._pointer(path)[1:]} {cause}. {fix}")
+
+    def _filled(self, path: str) -> dict[str, Element]:
+        """Each distinct value, with the first element that has it."""
+        filled: dict[str, Element] = {}
+        for element in self._find(path):
+            if text := text_of(element):
+                filled.setdefault(text, element)
+        return filled
+
+    def _find(self, path: str) -> list[Element]:
+        return self._walk(_steps(path, self._namespaces))
+
+    def _walk(self, steps: Iterable[str]) -> list[Element]:
+        found = [self._element]
+        for tag in steps:
+            parents, found = found, []
+            for parent in parents:
+                found += islice(parent.iterchildren(tag), MAX_REPEATS + 1)
+                if len(found) > MAX_REPEATS:
+                    raise UnreadableFile(
+                        f"The XML repeats {tag.rpartition('}')[2]} more than {MAX_REPEATS:,} times. "
+                        "Split it into smaller files."
+                    )
+            if not found:
+                break
+        return found
 
     def _pointer(self, path: str) -> str:
-        return self._at + pointer(*(step.rpartition(":")[2] for step in path.split("/")))
+        if self._origin is None:
+            at = pointer(name_of(self._element)[1])
+        else:
+            parent, parent_path, index = self._origin
+            at = parent._pointer(parent_path) + pointer(index)
+        return at + pointer(*(step.rpartition(":")[2] for step in path.split("/") if step != "."))
+
+
+@lru_cache(maxsize=1024)
+def _steps(path: str, namespaces: tuple[tuple[str, str], ...]) -> tuple[str, ...]:
+    names = (step.rpartition(":") for step in path.split("/") if step != ".")
+    return tuple(f"{{{dict(namespaces)[prefix]}}}{local}" for prefix, _, local in names)

@@ -33,7 +33,10 @@ class InvoiceWarning:
 
 @dataclass(frozen=True, slots=True)
 class Invoice:
-    """Amounts keep the file's sign and scale. At least one of `gross_amount` and `payable_amount` is present."""
+    """Amounts keep the file's sign and scale. At least one of `gross_amount` and `payable_amount` is present.
+
+    `payee_accounts` are as the file lists them, so one account appears again if two means of payment use it.
+    """
 
     syntax: str
     type_code: str | None
@@ -94,6 +97,7 @@ class EmbeddedFile:
     filename: str
     declared_media_type: str | None
     data: bytes = field(repr=False)
+    in_invoice: bool = True  # False for what a PDF or envelope carried, which includes the invoice's own XML.
 
 
 Container = Literal["xml", "pdf", "sbdh"]

@@ -1,21 +1,31 @@
 """UBL 2 invoices and credit notes, as EN 16931, Peppol BIS 3 and XRechnung bind them."""
 
-import re
-import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 
-from app.formats.errors import InvalidInvoice, printable
+from app.formats.errors import InvalidInvoice
 from app.formats.fields import Fields, parse_amount
+from app.formats.invoice_rules import (
+    Totals,
+    currency_of,
+    currency_warnings,
+    other_currency,
+    ref_from_name,
+    refuse_lines,
+    sum_warnings,
+    total,
+)
 from app.formats.model import CREDIT_TYPE_CODES, MAX_LINES, Invoice, InvoiceLine, InvoiceWarning
 from app.formats.xml import Element, name_of
 
 UBL = "urn:oasis:names:specification:ubl:schema:xsd:"
 NAMESPACES = {"cac": UBL + "CommonAggregateComponents-2", "cbc": UBL + "CommonBasicComponents-2"}
+BINARY_OBJECT = f"{{{NAMESPACES['cbc']}}}EmbeddedDocumentBinaryObject"
 
 _SELLER = "cac:AccountingSupplierParty/cac:Party/"
 _BUYER = "cac:AccountingCustomerParty/cac:Party/"
 _PAYEE = "cac:PayeeParty/"
+_ACCOUNT = "cac:PaymentMeans/cac:PayeeFinancialAccount"
 _LEGAL_NAME = "cac:PartyLegalEntity/cbc:RegistrationName"
 _TRADING_NAME = "cac:PartyName/cbc:Name"
 _TOTAL = "cac:LegalMonetaryTotal/cbc:"
@@ -35,20 +45,18 @@ def read_ubl(root: Element) -> Invoice:
         or document.days("cac:PaymentTerms/cbc:PaymentDueDate")
     )
     type_code = document.text(f"cbc:{kind}TypeCode")
-    currency = _currency(document)
+    currency = currency_of(document, "cbc:DocumentCurrencyCode", _PAYABLE, _GROSS)
     starts = document.days("cac:InvoicePeriod/cbc:StartDate")
     ends = document.days("cac:InvoicePeriod/cbc:EndDate")
     seller_name = document.first(_SELLER + _LEGAL_NAME, _SELLER + _TRADING_NAME)
     seller_ref = _seller_ref(document, seller_name)
     tax = _tax(document, currency)
-    gross = _total(document, _GROSS, currency)
-    payable = _total(document, _PAYABLE, currency, required=not document.first(_GROSS))
+    gross = total(document, _GROSS, currency)
+    payable = total(document, _PAYABLE, currency, required=not document.first(_GROSS))
     line_elements = _line_elements(document, kind)
     lines = tuple(line for element in line_elements if (line := _line(element)))
     if document.errors or not (number and issue_date and currency and seller_ref):
-        first, *others = document.errors
-        more = f" {len(others):,} more to correct; see the list of errors." if others else ""
-        raise InvalidInvoice(first.message + more, errors=document.errors)
+        raise document.refusal(InvalidInvoice)
 
     is_credit = kind == "CreditNote" or type_code in CREDIT_TYPE_CODES
     order_ref = document.first("cac:OrderReference/cbc:ID")
@@ -69,7 +77,7 @@ def read_ubl(root: Element) -> Invoice:
         seller_ref=seller_ref,
         buyer_name=document.first(_BUYER + _LEGAL_NAME, _BUYER + _TRADING_NAME),
         payee_name=document.first(_PAYEE + _TRADING_NAME, _PAYEE + _LEGAL_NAME),
-        payee_accounts=document.texts("cac:PaymentMeans/cac:PayeeFinancialAccount/cbc:ID"),
+        payee_accounts=tuple(account for each in document.each(_ACCOUNT) for account in each.texts("cbc:ID")),
         # Peppol has "NA" written here when there is only the seller's own order number to give.
         order_ref=None if order_ref == "NA" else order_ref,
         credited_invoice_refs=document.texts("cac:BillingReference/cac:InvoiceDocumentReference/cbc:ID"),
@@ -77,35 +85,13 @@ def read_ubl(root: Element) -> Invoice:
         lines=lines,
         warnings=(
             *_sum_warnings(document, lines, tax, gross, payable),
-            *_currency_warnings(line_elements, currency),
+            *currency_warnings(line_elements, _LINE_AMOUNT, currency),
         ),
     )
 
 
-def _currency(document: Fields) -> str | None:
-    path = "cbc:DocumentCurrencyCode"
-    # Plain UBL lets the amounts alone name the currency.
-    implied = document.attribute(_PAYABLE, "currencyID") or document.attribute(_GROSS, "currencyID")
-    code = document.text(path, required=not implied) or implied
-    if code and not re.fullmatch("[A-Za-z]{3}", code):
-        document.fault(path, "invalid-currency", "Give a three-letter ISO 4217 code, such as EUR.")
-        return None
-    return code and code.upper()
-
-
-def _other_currency(fields: Fields, path: str, currency: str | None) -> str | None:
-    stated = fields.attribute(path, "currencyID")
-    return printable(stated) if currency and stated and stated.upper() != currency else None
-
-
-def _total(document: Fields, path: str, currency: str | None, *, required: bool = False) -> Decimal | None:
-    if other := _other_currency(document, path, currency):
-        document.fault(path, "currency-mismatch", f"It is in {other}; state it in the document's currency, {currency}.")
-    return document.amount(path, required=required)
-
-
 def _tax(document: Fields, currency: str | None) -> Decimal | None:
-    totals = [each for each in document.each("cac:TaxTotal") if not _other_currency(each, "cbc:TaxAmount", currency)]
+    totals = [each for each in document.each("cac:TaxTotal") if not other_currency(each, "cbc:TaxAmount", currency)]
     # Each total with a breakdown is a tax of its own. One without repeats the sum in the accounting currency.
     taxes = [each for each in totals if each.count("cac:TaxSubtotal")] or totals[:1]
     amounts = [amount for each in taxes if (amount := each.amount("cbc:TaxAmount")) is not None]
@@ -125,7 +111,7 @@ def _seller_ref(document: Fields, name: str | None) -> str | None:
         if is_vat and (vat_id := scheme.first("cbc:CompanyID")):
             return vat_id
     ref = document.first(_SELLER + "cac:PartyLegalEntity/cbc:CompanyID", _SELLER + "cbc:EndpointID")
-    ref = ref or " ".join(unicodedata.normalize("NFKC", name or "").casefold().split())
+    ref = ref or ref_from_name(name)
     if not ref:
         document.fault(_SELLER + _LEGAL_NAME, "required", "Add the seller's name, VAT id or registration number.")
     return ref or None
@@ -145,7 +131,7 @@ def _line_elements(document: Fields, kind: str) -> list[Fields]:
     if document.first(stray + "/" + _LINE_AMOUNT):
         document.fault(stray + "/" + _LINE_AMOUNT, "misplaced", f"The lines of this document must be {kind}Line.")
     if (count := document.count(path)) > MAX_LINES:
-        document.refuse(path, "too-many-lines", f"There are {count:,} lines. Split the invoice at {MAX_LINES:,}.")
+        refuse_lines(document, path, count)
         return []
     return document.each(path)
 
@@ -165,7 +151,6 @@ def _sum_warnings(
     gross: Decimal | None,
     payable: Decimal | None,
 ) -> Iterator[InvoiceWarning]:
-    """EN 16931's rules BR-CO-10, 13, 15 and 16. Published invoices break them, so they never refuse."""
     checked = ("LineExtension", "TaxExclusive", "AllowanceTotal", "ChargeTotal", "Prepaid", "PayableRounding")
     line_total, net, allowances, charges, prepaid, rounding = (
         document.amount(f"{_TOTAL}{name}Amount") for name in checked
@@ -174,29 +159,5 @@ def _sum_warnings(
     collected = sum(each.amount("cbc:PaidAmount") or 0 for each in document.each("cac:PrepaidPayment"))
     if not any("xrechnung" in each for each in document.texts("cbc:CustomizationID")):
         collected = 0
-    if document.errors:
-        yield InvoiceWarning("totals-not-checked", document.errors[0].message)
-        return
-
-    sums: list[tuple[str, Decimal | None, str, Decimal]] = []
-    if lines:
-        sums.append(("line total", line_total, "the lines", sum((line.amount for line in lines), Decimal(0))))
-    if line_total is not None:
-        sums.append(
-            ("net amount", net, "lines, allowances and charges", line_total - (allowances or 0) + (charges or 0))
-        )
-    if net is not None:
-        sums.append(("gross amount", gross, "net amount and tax", net + (tax or 0)))
-    if gross is not None:
-        due = gross - (prepaid or 0) + (rounding or 0) + collected
-        sums.append(("payable amount", payable, "gross amount, prepayments and rounding", due))
-    for name, stated, parts, computed in sums:
-        if stated is not None and stated != computed:
-            yield InvoiceWarning("totals-mismatch", f"The {name} is {stated}, but {parts} come to {computed}.")
-
-
-def _currency_warnings(lines: list[Fields], currency: str) -> Iterator[InvoiceWarning]:
-    for number, line in enumerate(lines, 1):
-        if other := _other_currency(line, _LINE_AMOUNT, currency):
-            yield InvoiceWarning("line-currency", f"Line {number} is marked {other}, but the invoice is in {currency}.")
-            return
+    totals = Totals(line_total, allowances, charges, net, tax, gross, prepaid, rounding, payable, Decimal(collected))
+    return sum_warnings(document, lines, totals)

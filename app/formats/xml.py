@@ -10,28 +10,33 @@ from app.formats.errors import UnreadableFile, printable, quoted
 Element = etree._Element
 
 MAX_DEPTH = 64
-# A parsed node costs over 100 bytes, so 50 MiB of empty elements would take gigabytes.
-MAX_MARKUP = 3_000_000
+# With the text around it, a parsed element costs up to 400 bytes, so 50 MiB of tiny ones would take gigabytes.
+MAX_NODES = 1_200_000
 
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]{0,200}?encoding\s*=\s*["']([^"'>]{1,60})["']""")
-_DECLARATION = re.compile(r"\s*<\?xml\s[^<>]*\?>")
-_DOCTYPE = re.compile(r"(?:\s+|<!--.*?-->|<\?.*?\?>)*+<!DOCTYPE", re.DOTALL)
+_DECLARATION = re.compile(rb"\s*<\?xml\s[^<>]*\?>")
+_DOCTYPE = re.compile(rb"(?:\s+|<!--.*?-->|<\?.*?\?>)*+<!DOCTYPE", re.DOTALL)
 _TOO_DEEP = f"The XML nests more than {MAX_DEPTH} elements deep. Export it without the deeply nested content."
 
 
-def parse_xml(data: bytes) -> Element:
-    """The root element. Comments and processing instructions are gone, so one inside a value does not split it."""
-    text = decode(data, _encoding(data), "Save the file as UTF-8, or name its encoding in the XML declaration.")
-    if doctype := _DOCTYPE.match(text):
+def parse_xml(data: bytes, *, discreet: bool = False) -> Element:
+    """The root element. Comments and processing instructions are gone, so one inside a value does not split it.
+
+    A `discreet` refusal gives the line and quotes nothing from it.
+    """
+    fix = "Save the file as UTF-8, or name its encoding in the XML declaration."
+    # Copies are made of the bytes: one emoji makes every character of a str take four.
+    data = decode(data, _encoding(data), fix, discreet=discreet).encode()
+    if doctype := _DOCTYPE.match(data):
         raise UnreadableFile(
-            f"Line {line_at(text, doctype.end())} has a DOCTYPE, which could pull in other files. "
+            f"Line {_line_after(doctype[0])} has a DOCTYPE, which could pull in other files. "
             "Remove it, and write any entities out."
         )
-    if text.count("<") + text.count("=") > MAX_MARKUP:
-        raise UnreadableFile(f"The XML has more than {MAX_MARKUP:,} tags and attributes. Split it into smaller files.")
-    if declaration := _DECLARATION.match(text):
+    if data.count(b"<") - data.count(b"</") + data.count(b"=") > MAX_NODES:
+        raise UnreadableFile(f"The XML has more than {MAX_NODES:,} tags and attributes. Split it into smaller files.")
+    if declaration := _DECLARATION.match(data):
         # It may follow blank lines or name an encoding that the text no longer has. Its lines still count.
-        text = "\n" * (line_at(text, declaration.end()) - 1) + text[declaration.end() :]
+        data = b"\n" * (_line_after(declaration[0]) - 1) + data[declaration.end() :]
     parser = etree.XMLParser(
         encoding="utf-8",
         resolve_entities=False,
@@ -43,13 +48,13 @@ def parse_xml(data: bytes) -> Element:
         collect_ids=False,
     )
     try:
-        root = etree.fromstring(text.rstrip("\x00\x1a").encode(), parser)
+        root = etree.fromstring(data.rstrip(b"\x00\x1a"), parser)
     except etree.XMLSyntaxError as error:
         if "Excessive depth" in str(error.msg):
             raise UnreadableFile(_TOO_DEEP) from None
         cause = printable(str(error.msg).rpartition(", line ")[0] or str(error.msg), 200).strip()
         raise UnreadableFile(
-            f"The XML is not well-formed at line {error.lineno}: {cause}. "
+            f"The XML is not well-formed at line {error.lineno}{'' if discreet else ': ' + cause}. "
             "Check that the file is complete, or export it again."
         ) from None
     if root.xpath(f"boolean({'/*' * (MAX_DEPTH + 1)})"):
@@ -61,6 +66,10 @@ def name_of(element: Element) -> tuple[str, str]:
     """The namespace and the local name."""
     namespace, _, local = str(element.tag).rpartition("}")
     return namespace.removeprefix("{"), local
+
+
+def _line_after(start: bytes) -> int:
+    return line_at(start.decode("latin-1"), len(start))
 
 
 def _encoding(data: bytes) -> str:

@@ -3,6 +3,7 @@ import pytest
 from app.formats.errors import EmptyFile, UnreadableFile, UnsupportedFormat
 from app.formats.invoices import read_invoice
 from tests.support.invoices import UBL, ubl_invoice
+from tests.support.payments import pain001
 
 TEXT = ubl_invoice(seller_name="Åkerö Kabel AB").decode()
 UNDECLARED = TEXT.partition("\n")[2]
@@ -72,14 +73,15 @@ def test_nesting_stops_at_64():
 @pytest.mark.parametrize(
     ("data", "name"),
     [
-        ("%PDF-1.7", "PDF"),
         ("PK\x03\x04", "zip"),
         ('{"number": 1}', "JSON"),
         ("<!DOCTYPE html><p>", "HTML"),
         ("--x\r\nContent-Disposition: form-data", "multipart"),
-        ('<x xmlns="urn:un:unece:uncefact:data:standard:CrossIndustryInvoice:100"/>', "CII"),
+        ('<x xmlns="urn:un:unece:uncefact:data:standard:CrossIndustryInvoice:13"/>', "CII"),
         ('<x xmlns="http://www.unece.org/cefact/namespaces/StandardBusinessDocumentHeader"/>', "SBDH"),
-        ('<Document xmlns="urn:iso:std:iso:20022:tech:xsd:pain.001.001.09"/>', "pain.001"),
+        (pain001().decode(), "pain.001.001.09 payment file"),
+        (pain001(version="02").decode(), "pain.001.001.02"),
+        ('<Document xmlns="urn:iso:std:iso:20022:tech:xsd:pain.008.001.02"/>', "direct debit"),
         ('<x xmlns="http://ivaservizi.agenziaentrate.gov.it/docs/xsd/fatture/v1.2"/>', "FatturaPA"),
         ('<Invoice xmlns="urn:sfti:documents:BasicInvoice:1:0"/>', "Svefaktura"),
         (f'<Order xmlns="{UBL}Order-2"/>', "UBL 2 Order"),

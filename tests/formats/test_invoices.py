@@ -54,7 +54,7 @@ def test_an_invoice_gives_its_header_parties_and_lines():
     assert (invoice.gross_amount, invoice.payable_amount, invoice.tax_amount) == (1250, 250, 250)
     assert (invoice.seller_name, invoice.seller_ref) == ("Nordkabel AB", "SE556000000101")
     assert (invoice.buyer_name, invoice.payee_name) == ("Acme Sverige AB", "Factor AB")
-    assert invoice.payee_accounts == ("NL57 RABO 0000", "123-4567")
+    assert invoice.payee_accounts == ("NL57 RABO 0000", "123-4567", "123-4567")
     assert (invoice.currency, invoice.order_ref, invoice.project_ref) == ("SEK", "PO-9", "P-1")
     assert invoice.lines == (
         InvoiceLine(Decimal(600), "Cable & clips", "cc-410"),

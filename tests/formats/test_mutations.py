@@ -3,14 +3,18 @@
 import re
 from datetime import date
 
+import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from app.formats.documents import read_document
 from app.formats.ecb import read_rates
 from app.formats.invoices import read_invoice
 from app.kernel.refusal import Refusal
 from tests.formats import rates, tables
-from tests.support.invoices import ubl_invoice
+from tests.support.invoices import cii_invoice, cii_line, sbdh, ubl_attachment, ubl_invoice
+from tests.support.payments import pain001, payment
+from tests.support.pdfs import hybrid_pdf
 
 AWKWARD = [
     *(b"", b" ", b"-", b"NaN", b"1e999999", b"9" * 5000, b"0000-00-00", b"\x00", b"\xff", b"\xc2\xa8", b"\xc2\xb2"),
@@ -45,6 +49,51 @@ def is_read_or_refused(read, data):
 @given(mutated(ubl_invoice(lines=["600.00", "400.00"], payable="50"), ubl_invoice(credit_note=True, seller_vat=None)))
 def test_a_mutated_invoice_is_read_or_refused(data):
     assert is_read_or_refused(read_invoice, data)
+
+
+CII = cii_invoice(lines=["600.00", "400.00"], payable="50", attachments=[(b"hours", "a.txt", "text/plain")])
+SUB_LINES = CII.replace(b"<ram:Included", cii_line(3, "5", parent=1, kind="DETAIL").encode() + b"\n<ram:Included", 1)
+PAYMENTS = [payment("31200.50", name="Anna Lindqvist", refs=["F-1"]), payment("27100.25", transfer_currency="USD")]
+
+
+@seed(2016)
+@thoroughly
+@given(mutated(CII, SUB_LINES, cii_invoice(lines=[], credit_note=True, seller_vat=None, credited=["F-1"])))
+def test_a_mutated_cii_invoice_is_read_or_refused(data):
+    assert is_read_or_refused(read_document, data)
+
+
+@seed(9915)
+@thoroughly
+@given(mutated(sbdh(CII), sbdh(ubl_invoice(extra=ubl_attachment(b"hours"))), sbdh(CII, binary=True)))
+def test_a_mutated_envelope_is_read_or_refused(data):
+    assert is_read_or_refused(read_document, data)
+
+
+@seed(20022)
+@thoroughly
+@given(mutated(pain001(PAYMENTS), pain001(PAYMENTS, version="03")))
+def test_a_mutated_payment_file_is_read_or_refused(data):
+    assert is_read_or_refused(read_document, data)
+
+
+@seed(925)
+@thoroughly
+@given(mutated(pain001([payment("31200.50", name="Anna Lindqvist", purpose="SALA")] * 4, purpose="SALA")))
+def test_nothing_said_about_a_mutated_salary_file_gives_a_name_or_an_amount(data):
+    try:
+        said = [warning.message for warning in read_document(data).document.warnings]
+    except Refusal as refusal:
+        said = [refusal.detail, *(error.message for error in refusal.errors)]
+    assert not re.search("Anna|Lindqvist|31200|124802", " ".join(said))
+
+
+@pytest.mark.slow
+@seed(32000)
+@settings(thoroughly, max_examples=40)
+@given(mutated(hybrid_pdf(CII), hybrid_pdf(CII, kids=True, compress=False)))
+def test_a_mutated_pdf_is_read_or_refused(data):
+    assert is_read_or_refused(read_document, data)
 
 
 TABLE = b'sep=;\nref;name;roles;limit;valid from\n410;"Anna";a,b;1 234,5;31/01/2026\n420;Bo;;1.234;2 May 2026\n'

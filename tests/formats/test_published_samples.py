@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from app.formats.documents import read_document
 from app.formats.ecb import read_rates
-from app.formats.errors import UnsupportedFormat
-from app.formats.invoices import read_invoice
+from app.kernel.refusal import Refusal
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
 
@@ -22,15 +22,29 @@ def listed(*folders):
     ]
 
 
-def is_plain_ubl(row):
-    return (row.get("syntax"), row.get("container")) == ("ubl", "xml")
+REFUSED = {
+    "IT01234567890_FPR01.xml": ("unsupported-format", "FatturaPA"),
+    "iso20022js/pain_001_v3_sepa.xml": ("invalid-payment-file", "ReqdExctnDt at line 27"),
+    "moov/musterfile_pain.001_Nov2020.xml": ("invalid-payment-file", "NbOfTxs .* payments in the file is 8"),
+    "rousseau/pain.001.001.09.xml": ("invalid-payment-file", "NbOfTxs .* payments in the file is 5"),
+}
 
 
-@pytest.mark.parametrize("row", list(filter(is_plain_ubl, listed("einvoices"))), ids=lambda row: row["file"])
-def test_a_published_ubl_file_gives_its_values(row):
-    invoice = read_invoice(row["path"].read_bytes())
+def readable(*folders):
+    return pytest.mark.parametrize(
+        "row", [row for row in listed(*folders) if row["file"] not in REFUSED], ids=lambda row: row["file"]
+    )
 
+
+@readable("einvoices", "einvoices-other")
+def test_a_published_invoice_gives_its_values(row):
+    file = read_document(row["path"].read_bytes())
+
+    invoice = file.document
+    # The listing counts elements. One sample's is empty, which gives a warning in place of a file.
+    empty = sum(warning.message.endswith("is empty, so it was left out.") for warning in invoice.warnings)
     read = {
+        "syntax": invoice.syntax,
         "kind": "credit_note" if invoice.is_credit else "invoice",
         "typeCode": invoice.type_code,
         "number": invoice.number,
@@ -42,21 +56,37 @@ def test_a_published_ubl_file_gives_its_values(row):
         "payeeName": invoice.payee_name,
         "payeeAccounts": list(invoice.payee_accounts),
         "lineCount": len(invoice.lines),
+        "embeddedAttachmentCount": sum(each.in_invoice for each in file.embedded) + empty,
     }
     assert read == {key: row[key] for key in read}
+    assert file.container == row["container"].partition("+")[0]
     assert [invoice.gross_amount, invoice.payable_amount, invoice.tax_amount] == [
         row[key] and Decimal(row[key]) for key in ("grossAmount", "payableAmount", "taxAmount")
     ]
 
 
+@readable("pain001", "pain001-other")
+def test_a_published_payment_file_gives_its_values(row):
+    file = read_document(row["path"].read_bytes()).document
+
+    assert (file.syntax, file.message_id) == (row["syntax"], row["messageId"])
+    assert len(file.payments) == row["transactionCount"]
+    assert file.sums == {currency: Decimal(amount) for currency, amount in row["sums"].items()}
+    assert file.is_salary == ("SALA" in row["categoryPurposes"])
+    assert any(each.code == "control-sum-mismatch" for each in file.warnings) == (row["controlSumMatches"] is False)
+
+
 @pytest.mark.parametrize(
     "row",
-    [row for row in listed("einvoices", "einvoices-other", "pain001") if not is_plain_ubl(row)],
+    [row for row in listed("einvoices-other", "pain001-other") if row["file"] in REFUSED],
     ids=lambda row: row["file"],
 )
-def test_a_published_file_of_another_format_is_refused_by_name(row):
-    with pytest.raises(UnsupportedFormat, match=r"format is .*(CII|PDF|SBDH|pain\.001|FatturaPA)"):
-        read_invoice(row["path"].read_bytes())
+def test_a_near_miss_is_refused_with_its_cause(row):
+    code, cause = REFUSED[row["file"]]
+
+    with pytest.raises(Refusal, match=cause) as caught:
+        read_document(row["path"].read_bytes())
+    assert caught.value.code == code
 
 
 @pytest.mark.parametrize(
