@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -128,6 +128,8 @@ def _day(value: object) -> date:
 
 _INSTANT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})")
 
+_EARLIEST, _LATEST = datetime(1800, 1, 1, tzinfo=UTC), datetime(3100, 1, 1, tzinfo=UTC)
+
 
 def _instant(value: object) -> datetime:
     if isinstance(value, str) and _INSTANT.fullmatch(value.upper()):
@@ -136,7 +138,8 @@ def _instant(value: object) -> datetime:
         except ValueError:
             raise fault("invalid-instant", f"{value} is not a moment in the calendar.") from None
     # An instant the product worked out, such as a deadline, may lie a little outside the years of a date.
-    if not isinstance(value, datetime) or value.tzinfo is None or not 1800 <= value.year < 3100:
+    # The bounds are in UTC, as it is stored, or an offset would let in an instant that cannot be read back.
+    if not isinstance(value, datetime) or value.tzinfo is None or not _EARLIEST <= value < _LATEST:
         raise fault("invalid-instant", 'Send an RFC 3339 instant with its offset, such as "2027-01-29T08:00:00Z".')
     return to_milliseconds(value)
 

@@ -128,6 +128,15 @@ def test_an_amount_is_a_plain_decimal_string(shared, amount):
     assert pointers(shared.erp.post("/documents", body)) == {"/content/payableAmount"}
 
 
+@pytest.mark.parametrize(
+    "instant", ["3099-12-31T23:00:00-05:00", "1800-01-01T00:00:00+01:00", "0001-01-01T00:00:00+23:00"]
+)
+def test_an_instant_is_held_to_its_range_in_utc(shared, instant):
+    body = {"delegateMembershipId": shared.bo.id, "validFrom": instant, "validUntil": instant, "reason": "Away."}
+
+    assert pointers(shared.cecilia.post("/delegations", body)) == {"/validFrom", "/validUntil"}
+
+
 def test_an_unknown_or_repeated_filter_is_refused(shared):
     assert pointers(shared.anna.get("/inbox", state="urgent", limit=0, sort="due")) == {"/state", "/limit", "/sort"}
     assert pointers(shared.anna.get("/inbox?state=all&state=blocked")) == {"/state"}
