@@ -2,7 +2,7 @@
 
 import uuid
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 
 import pytest
 
@@ -10,7 +10,7 @@ from app.api.admission import AdmittingRoute
 from app.dev.issuer import DevIssuer
 from app.kernel.actor import Role
 from tests.support.company import ok, pointers, refusal
-from tests.support.resources import Resources, unknown_like, unused_name
+from tests.support.resources import RESOURCES, Resources, unknown_like, unused_name
 from tests.support.route_table import ALL_SCOPES, APP, OPERATIONS, answer_of
 from tests.support.stored import acme_with_payroll, nothing_stored
 
@@ -52,8 +52,11 @@ def untouched(ours):
 
 @pytest.fixture
 def send(operation, ours, untouched):
+    # Tokens of this test's own, since a step-up has to be recent.
+    mint = cache(ours.deployment.issuer.mint)
+
     def send(subject="omni", scopes=ALL_SCOPES, slug=ours.slug, ids=None, **options):
-        token = subject and ours.deployment.token(subject, scopes, "mfa")
+        token = subject and mint(subject, scopes, "mfa")
         return operation.send(ours.http, slug, ids or operation.ids_in(untouched), token, **options)
 
     return send
@@ -109,7 +112,9 @@ def test_a_privileged_scope_opens_nothing_without_a_role(operation, send):
 
 @for_each(each for each in IN_TENANT if each.resource_names and not each.takes_unknown_names)
 def test_another_tenants_id_is_answered_like_an_unknown_one(operation, send, theirs, untouched):
-    own, foreign = operation.ids_in(untouched), operation.ids_in(Resources(theirs))
+    resources = Resources(theirs)
+    own, foreign = operation.ids_in(untouched), operation.ids_in(resources)
+    send = partial(send, fields={name: RESOURCES[name](resources) for name in operation.ids_in_body})
 
     with nothing_stored(theirs):
         for swapped in (*({name: value} for name, value in foreign.items()), foreign):
@@ -120,6 +125,16 @@ def test_another_tenants_id_is_answered_like_an_unknown_one(operation, send, the
     # The very same request finds its resource at home, so those 404s came from isolation and nothing else.
     at_home = send(slug=theirs.slug, ids=foreign)
     assert at_home.status_code in (200, 201, 202, 204, 403, 409, 412, 422), at_home.text
+
+
+@for_each(each for each in IN_TENANT if each.ids_in_body)
+def test_another_tenants_id_in_a_body_is_answered_like_an_unknown_one(operation, send, theirs):
+    foreign = {name: RESOURCES[name](Resources(theirs)) for name in operation.ids_in_body}
+
+    with nothing_stored(theirs):
+        here, unknown = send(fields=foreign), send(fields={name: unknown_like(each) for name, each in foreign.items()})
+
+    assert refusal(here) == refusal(unknown)
 
 
 @for_each(each for each in IN_TENANT if each.takes_unknown_names)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.company import Document, ok, refusal
 from tests.support.policies import invoice_of, payslip_of
-from tests.support.stored import access_entries, content_of
+from tests.support.stored import access_entries, content_of, tables_holding
 
 SALARY = "31415.92"
 
@@ -120,4 +120,5 @@ def test_its_amount_is_in_no_plain_column_and_no_event(payroll, payslip):
     amounts = {str(row.document_id): (row.gross_amount, row.currency) for row in payroll.rows("document_versions")}
 
     assert amounts == {payslip.id: (None, None), invoice.id: (100.5, "SEK")}
+    assert tables_holding(payroll, SALARY) <= {"contents", "idempotency_keys", "document_summaries"}
     assert not any(secret in json.dumps(payroll.events(payslip)) for secret in (SALARY, "SICK_PAY", "Sam", "E-sam"))

@@ -6,6 +6,7 @@ from sqlalchemy import select
 from app.authz.rules.actors import as_actor
 from app.db.sql import Sql, mine
 from app.directory.service import current as directory
+from app.execution.service import sight
 from app.intake.service import access
 from app.intake.tables import documents
 from app.kernel.actor import Identity
@@ -86,8 +87,8 @@ def test_the_sql_that_narrows_lists_agrees_with_the_rule(shared, made, deploymen
         loaded = access.ask_documents(tx, list(names)).get()
         for member in directory.roster(tx).members.values():
             actor = as_actor(member, Identity(member.issuer, member.subject, frozenset()), tx.now)
-            by_sql = {names[row.id] for row in tx.rows(visible, **reader(actor)) if row.id in names}
-            by_rule = {names[each.id] for each in loaded.values() if access.sight(actor, each)}
+            by_sql = {names[row.id] for row in tx.rows(visible, **reader(tx, actor)) if row.id in names}
+            by_rule = {names[each.document.id] for each in sight.of_documents(tx, actor, loaded.values())}
             assert by_sql == by_rule == {name for name, refs in SEEN_BY.items() if member.ref in refs}, member.ref
 
     with deployment.database() as db:

@@ -87,7 +87,8 @@ def test_an_entry_records_who_where_and_what_changed(acme):
     told = content_of(acme, entry.id)
     assert (str(entry.actor_membership_id), entry.request_id) == (acme.wanda.id, edit.headers["x-request-id"])
     assert (entry.channel, told["address"]) == ("API", "127.0.0.1")
-    assert (told["facts"]["before"], told["facts"]["after"]) == ({"grossAmount": "100.00"}, {"grossAmount": "200.00"})
+    (change,) = told["facts"]["changes"]
+    assert (change["field"], change["before"], change["after"]) == ("grossAmount", "100.00", "200.00")
 
 
 def test_the_chain_covers_a_decisions_grounds_and_comment(busy):
@@ -108,6 +109,8 @@ def erase(company, document):
             "update contents set body = null, erased_at = now()",
             "update document_versions set gross_amount = null, currency = null",
             "delete from document_drafts",
+            "delete from document_summaries",
+            "delete from document_search_terms",
             "delete from idempotency_keys",
         ):
             connection.execute(f"{statement} where document_id = %s", [document.id])

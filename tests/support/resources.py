@@ -2,10 +2,10 @@
 
 import secrets
 import uuid
-from functools import cached_property
+from functools import cached_property, partial
 
 from tests.support.company import ok
-from tests.support.policies import invoice_of, money, step, template
+from tests.support.policies import invoice_of, money, payslip_of, step, template
 
 
 class Resources:
@@ -51,6 +51,41 @@ class Resources:
         body = {"drafts": [{"templateKey": self.template_key, "versionNo": 1}]}
         return ok(self.company.omni.post("/policy/backtests", body), 202)
 
+    @cached_property
+    def delegation(self):
+        delegator, delegate = self.company.hires(unused_name(), unused_name())
+        body = {"delegateMembershipId": delegate.id, "validUntil": "2999-01-01T00:00:00Z", "reason": "Away."}
+        return ok(delegator.post("/delegations", body), 201)
+
+    @cached_property
+    def investigation(self):
+        run = self.invoice.workflow
+        body = {"investigatorMembershipId": self.company.omni.id, "question": "Was it delivered?"}
+        return ok(self.company.anna.post(f"/workflows/{run['workflowId']}/investigations", body, etag=run["etag"]), 201)
+
+    @cached_property
+    def override(self):
+        self.company.syncs(authority=[{"ref": "omni", "memberRef": "omni", "maximumAmount": money("100.00 SEK")}])
+        run = self.company.erp.submits(invoice_of("100.00 SEK")).workflow
+        # A new token, since a step-up has to be recent.
+        token = self.company.deployment.issuer.mint("omni", ("override",), "mfa")
+        post = partial(self.company.omni.post, headers={"Authorization": f"Bearer {token}"})
+        body = {
+            "reasonCode": "OUTAGE",
+            "reason": "Nobody can sign in.",
+            "incidentRef": "INC-1",
+            "stepUpProofId": ok(post("/step-up-proofs", {"workflowId": run["workflowId"]}), 201)["stepUpProofId"],
+            "acknowledgedIncompleteTaskIds": [task["taskId"] for task in run["tasks"]],
+        }
+        return ok(post(f"/workflows/{run['workflowId']}/override-approval", body, etag=run["etag"]))
+
+    @cached_property
+    def acknowledgement(self):
+        asking = template(step("payroll", "hanna"), key="payroll", types=["PAYSLIP"], employeeAcknowledgement=True)
+        self.company.publishes(asking)
+        self.company.hanna.approves(self.company.pia.submits(payslip_of("100.00 SEK", employee="omni")))
+        return ok(self.company.omni.get("/payslip-acknowledgements"))["items"][0]
+
 
 # By path parameter: a value that names something in this tenant and nothing in any other.
 RESOURCES = {
@@ -63,6 +98,10 @@ RESOURCES = {
     "roleKey": lambda own: own.directory_name,
     "groupRef": lambda own: own.directory_name,
     "operationId": lambda own: own.backtest["operationId"],
+    "delegationId": lambda own: own.delegation["delegationId"],
+    "investigationId": lambda own: own.investigation["investigationId"],
+    "overrideId": lambda own: own.override["overrideId"],
+    "acknowledgementId": lambda own: own.acknowledgement["acknowledgementId"],
 }
 
 # Path parameters that pick a part of another resource, or are the same in every tenant: a value that exists.

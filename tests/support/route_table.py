@@ -96,6 +96,10 @@ class Operation:
     def body_schema(self):
         return self.described.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
 
+    @property
+    def ids_in_body(self):
+        return [name for name in sample(self.body_schema or {}) if name in RESOURCES and name.endswith("Id")]
+
     def ids_in(self, own):
         missing = [name for name in self.resource_names if name not in RESOURCES]
         assert not missing, (

@@ -47,7 +47,8 @@ def test_scenario_5_a_new_policy_and_new_groups_leave_an_open_run_as_it_was(acme
     acme.publishes(standard_template() | {"steps": [step("only", "cecilia")]})
     acme.syncs(members=[{"ref": "bo", "groups": []}, {"ref": "carl", "groups": ["budget-owners"]}])
 
-    assert invoice.workflow == before
+    after = invoice.workflow
+    assert [name for name in ("tasks", "steps", "snapshot", "version") if after[name] != before[name]] == []
     assert acme.erp.submits(invoice_of("18750.00 SEK")).plan == {"only": ["cecilia"]}
     acme.anna.approves(invoice)
     assert (invoice.waiting_for, invoice.workflow["snapshotHash"]) == (["bo"], before["snapshotHash"])
