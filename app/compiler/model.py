@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
+from pydantic import Field
+
 from app.authz.model import Authority, Bar, Basis, Case, Parties, Separation
 from app.directory.model.rates import Conversion, Exchange
 from app.kernel.canonical import Json, canonical, labelled, sha256
@@ -54,15 +56,15 @@ class Inputs(Model):
     """Every answer the directory gave during compilation. With these, no directory is needed to compile again."""
 
     time_zone: str
-    people: dict[UUID, Candidate] = {}
-    members: dict[str, UUID | None] = {}
-    roles: dict[str, list[UUID]] = {}
-    groups: dict[str, list[UUID]] = {}
-    groups_of: dict[UUID, list[str]] = {}
-    managers: dict[UUID, UUID | None] = {}
-    cost_centers: dict[str, CostCenterLink] = {}
-    authority: dict[str, list[Authority]] = {}
-    working_days: dict[str, bool] = {}
+    people: dict[UUID, Candidate] = Field(default_factory=dict)
+    members: dict[str, UUID | None] = Field(default_factory=dict)
+    roles: dict[str, list[UUID]] = Field(default_factory=dict)
+    groups: dict[str, list[UUID]] = Field(default_factory=dict)
+    groups_of: dict[UUID, list[str]] = Field(default_factory=dict)
+    managers: dict[UUID, UUID | None] = Field(default_factory=dict)
+    cost_centers: dict[str, CostCenterLink] = Field(default_factory=dict)
+    authority: dict[str, list[Authority]] = Field(default_factory=dict)
+    working_days: dict[str, bool] = Field(default_factory=dict)
 
 
 class SnapshotDocument(Model):

@@ -88,12 +88,17 @@ class Exchange:
         self._rates = rates
         self._frozen = {(each.from_, each.to): each for each in frozen}
         self.used: dict[tuple[str, str], Conversion] = {}
+        self._values: dict[object, Fraction] = {}
         self.lacking: list[NoRate] = []
 
     def value(self, amount: Iterable[Total], currency: str) -> Fraction:
         # Nothing is worth nothing in every currency, with or without a rate.
-        parts = (Fraction(part.value) * self._factor(part.currency, currency) for part in amount if part.value)
-        return sum(parts, Fraction(0))
+        parts = tuple((part.value, part.currency) for part in amount if part.value)
+        # Every candidate's limit asks about the same amount.
+        if (parts, currency) not in self._values:
+            worth = (Fraction(value) * self._factor(source, currency) for value, source in parts)
+            self._values[parts, currency] = sum(worth, Fraction(0))
+        return self._values[parts, currency]
 
     def _factor(self, source: str, target: str) -> Fraction:
         if source == target:
