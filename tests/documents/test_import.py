@@ -54,7 +54,8 @@ def test_an_imported_invoice_is_a_draft_that_can_be_approved(shared):
 @pytest.mark.parametrize(("gross", "credit_note"), [("18750.00", True), ("-18750.00", False)])
 def test_a_credit_keeps_the_files_sign_and_needs_the_approvers_of_a_charge(shared, gross, credit_note):
     draft = ok(
-        importing(shared.sam, ubl_invoice(f"C{gross}", gross, credit_note=credit_note), costCenterRef="cc-410"), 201
+        importing(shared.sam, ubl_invoice(f"C-{credit_note}", gross, credit_note=credit_note), costCenterRef="cc-410"),
+        201,
     )
     credit = Document(shared.sam, draft["documentId"])
 

@@ -13,7 +13,7 @@ SALARY = "31415.92"
 
 @pytest.fixture
 def payslip(payroll):
-    return payroll.pia.submits(payslip_of(f"{SALARY} SEK"))
+    return payroll.pia.submits(payslip_of(f"{SALARY} SEK", displayRef="L-12", supplierRef="agency"))
 
 
 def test_even_creating_one_needs_the_clearance(shared):

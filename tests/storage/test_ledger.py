@@ -111,6 +111,7 @@ def erase(company, document):
             "delete from document_drafts",
             "delete from document_summaries",
             "delete from document_search_terms",
+            "delete from document_purchases",
             "delete from idempotency_keys",
         ):
             connection.execute(f"{statement} where document_id = %s", [document.id])
