@@ -44,7 +44,7 @@ def standing(tx: Tx) -> Delegations:
     """Like the directory, delegations change only under the exclusive authority lock, and with a new stamp."""
     stamp = directory.roster(tx).tenant.configuration_stamp
     # A day's margin, so that a clock which is set back finds nothing missing.
-    return _standing.get(tx.tenant_id, stamp, lambda: Delegations(store.standing_since(tx, tx.now - timedelta(days=1))))
+    return _standing.get(tx, stamp, lambda: Delegations(store.standing_since(tx, tx.now - timedelta(days=1))))
 
 
 def find(tx: Tx, actor: Actor, delegation_id: UUID) -> Delegation:

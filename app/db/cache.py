@@ -6,6 +6,8 @@ from threading import Lock
 from typing import Generic, TypeVar
 from uuid import UUID
 
+from app.db.tx import Tx
+
 T = TypeVar("T")
 
 
@@ -17,7 +19,8 @@ class StampedCache(Generic[T]):
         self._copies: OrderedDict[UUID, _Copy[T]] = OrderedDict()
         self._lock = Lock()
 
-    def get(self, tenant_id: UUID, stamp: UUID, load: Callable[[], T]) -> T:
+    def get(self, tx: Tx, stamp: UUID, load: Callable[[], T]) -> T:
+        tenant_id = tx.tenant_id
         with self._lock:
             copy = self._copies.get(tenant_id)
             if copy is None or copy.stamp != stamp:
@@ -25,6 +28,9 @@ class StampedCache(Generic[T]):
             self._copies.move_to_end(tenant_id)
             if len(self._copies) > self._limit:
                 self._copies.popitem(last=False)
+        if copy.value is None:
+            # Waiting for the database while holding the copy's lock could be a deadlock that PostgreSQL cannot see.
+            tx.await_locks()
         # One request loads and the tenant's others wait for it, while other tenants carry on.
         with copy.lock:
             if copy.value is None:

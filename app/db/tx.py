@@ -82,10 +82,13 @@ class Tx:
     def now(self) -> datetime:
         """The transaction's one time. It is read after the locks, so time never runs backwards on a document."""
         if self._now is None:
-            if any(call.sql.locks for call in self._asked):
-                self._send_asked()
+            self.await_locks()
             self._now = self._clock()
         return self._now
+
+    def await_locks(self) -> None:
+        if any(call.sql.locks for call in self._asked):
+            self._send_asked()
 
     def ask(self, sql: Sql, **params: Any) -> Later[list[Row]]:
         call = self._call(sql, **params)

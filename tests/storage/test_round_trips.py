@@ -32,11 +32,11 @@ def test_an_approve_takes_at_most_six_round_trips(deployment, clock):
     counts = {}
 
     with tapped(deployment.url("app")) as wire, deployment.serve(url=wire.url, pool_size=1) as http:
-        # Anna's request also has to look the tenant up, and Bo's to load a directory that has changed.
+        # Anna's request has to look the tenant up, and both hers and Bo's to load a directory that has changed.
         for ref, document in (("anna", invoice), ("hanna", payslip), ("bo", invoice), ("fia", invoice)):
             task, approver = getattr(acme, ref).task_for(document), getattr(acme.through(http), ref)
-            if ref == "bo":
-                acme.hires("newcomer")
+            if ref in ("anna", "bo"):
+                acme.hires(f"newcomer-before-{ref}")
             answer, counts[ref] = wire.during(partial(approver.tries_to_approve, task, comment="Seen."))
             ok(answer)
 

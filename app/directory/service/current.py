@@ -37,7 +37,7 @@ def roster(tx: Tx) -> Roster:
         row = tenants.ask_pinned(tx).get()
         if row is None:
             raise NotFound
-        tx.memo[Roster] = _rosters.get(tx.tenant_id, row.configuration_stamp, lambda: entries.load(tx, row))
+        tx.memo[Roster] = _rosters.get(tx, row.configuration_stamp, lambda: entries.load(tx, row))
     found: Roster = tx.memo[Roster]
     return found
 

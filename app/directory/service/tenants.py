@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 from app.audit import service as audit
 from app.audit.model import Fact
-from app.db.tx import Tx
+from app.db.tx import Later, Tx
 from app.directory.errors import SlugTaken
 from app.directory.model.entries import Email, Subject
 from app.directory.model.roster import Roster, Tenant
@@ -37,14 +37,14 @@ class NewTenant(Model):
     admin: FirstAdmin
 
 
-def find_id(tx: Tx, slug: str) -> UUID | None:
-    return tenants.find_id(tx, slug)
+def ask_id(tx: Tx, slug: str) -> Later[UUID | None]:
+    return tenants.ask_id(tx, slug)
 
 
 def create(tx: Tx, creator: Identity, new: NewTenant, trusts_issuer: sync.TrustsIssuer) -> Roster:
     """Runs in a platform transaction, and leaves it one."""
     tx.lock(f"slug:{new.slug}")
-    if tenants.find_id(tx, new.slug):
+    if tenants.ask_id(tx, new.slug).get():
         raise SlugTaken
     issuer = new.issuer or creator.issuer
     if not trusts_issuer(issuer):

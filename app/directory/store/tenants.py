@@ -13,10 +13,9 @@ _BY_SLUG = Sql(select(tenants.c.id).where(tenants.c.slug == param("slug")))
 _PINNED = Sql(select(tenants).where(tenants.c.id == TENANT))
 
 
-def find_id(tx: Tx, slug: str) -> UUID | None:
+def ask_id(tx: Tx, slug: str) -> Later[UUID | None]:
     tx.ask(_NAME, slug=slug)
-    row = tx.first(_BY_SLUG, slug=slug)
-    return row.id if row else None
+    return tx.ask_first(_BY_SLUG, slug=slug).map(lambda row: row.id if row else None)
 
 
 def ask_pinned(tx: Tx) -> Later[Row | None]:

@@ -5,6 +5,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from app.audit import service as audit
+from app.authz import service as delegations
 from app.authz.model import Relation, Sight
 from app.db.tx import Row, Tx
 from app.execution.model import Aside, Run
@@ -54,7 +55,10 @@ def lock_run(tx: Tx, actor: Actor, workflow_id: UUID) -> Run:
 
 
 def lock_by_task(tx: Tx, actor: Actor, task_id: UUID) -> Run:
-    return _lock(tx, actor, store.locate_task(tx, task_id), "TASK", task_id)
+    place = store.ask_place_of_task(tx, task_id)
+    # If the delegations have to be loaded, they share this round trip.
+    delegations.standing(tx)
+    return _lock(tx, actor, place.get(), "TASK", task_id)
 
 
 def lock_by_aside(tx: Tx, actor: Actor, kind: type[A], aside_id: UUID) -> tuple[Run, A]:
@@ -71,7 +75,7 @@ def read_run(tx: Tx, actor: Actor, workflow_id: UUID, what: str) -> tuple[Run, S
 
 
 def read_by_task(tx: Tx, actor: Actor, task_id: UUID, what: str) -> Run:
-    return _read(tx, actor, store.locate_task(tx, task_id), what)[0]
+    return _read(tx, actor, store.ask_place_of_task(tx, task_id).get(), what)[0]
 
 
 def _read(tx: Tx, actor: Actor, place: Row | None, what: str) -> tuple[Run, Sight]:

@@ -63,8 +63,8 @@ def locate(tx: Tx, workflow_id: UUID) -> Row | None:
     return tx.first(_LOCATE, id=workflow_id)
 
 
-def locate_task(tx: Tx, task_id: UUID) -> Row | None:
-    return tx.first(_LOCATE_TASK, id=task_id)
+def ask_place_of_task(tx: Tx, task_id: UUID) -> Later[Row | None]:
+    return tx.ask_first(_LOCATE_TASK, id=task_id)
 
 
 def latest_of(tx: Tx, document_id: UUID) -> Workflow | None:

@@ -14,4 +14,4 @@ _policies: StampedCache[Policy] = StampedCache()
 
 
 def policy(tx: Tx) -> Policy:
-    return _policies.get(tx.tenant_id, directory.roster(tx).tenant.configuration_stamp, lambda: live.load(tx))
+    return _policies.get(tx, directory.roster(tx).tenant.configuration_stamp, lambda: live.load(tx))
