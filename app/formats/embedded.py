@@ -5,7 +5,6 @@ import re
 from itertools import islice
 
 from app.formats.errors import UnreadableFile, printable, quoted
-from app.formats.fields import text_of
 from app.formats.model import MAX_EMBEDDED_FILES, EmbeddedFile, InvoiceWarning
 from app.formats.xml import Element
 
@@ -34,7 +33,9 @@ def left_out(name: str, cause: str) -> InvoiceWarning:
 
 
 def from_base64(element: Element) -> bytes | None:
-    digits = text_of(element).encode().translate(None, b" \t\r\n").rstrip(b"=")
+    if len(element):  # With objects inside objects, the same text would be kept once for each.
+        return None
+    digits = (element.text or "").encode().translate(None, b" \t\r\n").rstrip(b"=")
     try:
         # A lenient decoder skips what it does not know, and would make a file out of any sentence.
         return binascii.a2b_base64(digits + b"=" * (-len(digits) % 4), strict_mode=True)

@@ -8,6 +8,8 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import islice
 
+from lxml import etree
+
 from app.formats.errors import UnreadableFile, quoted
 from app.formats.xml import Element, name_of
 from app.kernel.refusal import FieldError, Refusal, pointer
@@ -22,7 +24,9 @@ _DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:Z|[+-][0-9]{2}:[0-9]{2})?")
 
 
 def text_of(element: Element) -> str:
-    return ("".join(element.itertext()) if len(element) else element.text or "").strip()
+    if len(element):
+        return etree.tostring(element, method="text", encoding="unicode", with_tail=False).strip()
+    return (element.text or "").strip()
 
 
 def parse_amount(text: str) -> Decimal:

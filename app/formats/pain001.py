@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Decimal
 
 from app.formats.errors import InvalidPaymentFile
-from app.formats.fields import MAX_INTEGER_DIGITS, Fields, parse_day, text_of
+from app.formats.fields import MAX_INTEGER_DIGITS, Fields, parse_day
 from app.formats.invoice_rules import CURRENCY_CODE
 from app.formats.model import MAX_PAYMENTS, InvoiceWarning, Payment, PaymentFile
 from app.formats.xml import Element, name_of
@@ -91,7 +91,8 @@ def read_pain001(root: Element, syntax: str) -> PaymentFile:
 
 def _is_salary(root: Element) -> bool:
     # Looks everywhere, so that the faults of a misshapen salary file are told discreetly too.
-    purposes = (text_of(each) for each in root.iter("{*}CtgyPurp", "{*}Purp"))
+    codes = (code for each in root.iter("{*}CtgyPurp", "{*}Purp") for code in (each if len(each) else [each]))
+    purposes = {(code.text or "").strip()[:100] for code in codes}
     return any(purpose.upper() in PAYROLL_PURPOSES or _PAYROLL_WORDS.search(purpose) for purpose in purposes)
 
 

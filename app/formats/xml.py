@@ -12,6 +12,8 @@ Element = etree._Element
 MAX_DEPTH = 64
 # With the text around it, a parsed element costs up to 400 bytes, so 50 MiB of tiny ones would take gigabytes.
 MAX_NODES = 1_200_000
+# Each value that a reader looks up is searched for among all of an element's children.
+MAX_CHILDREN = 100_000
 
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]{0,200}?encoding\s*=\s*["']([^"'>]{1,60})["']""")
 _DECLARATION = re.compile(rb"\s*<\?xml\s[^<>]*\?>")
@@ -59,6 +61,8 @@ def parse_xml(data: bytes, *, discreet: bool = False) -> Element:
         ) from None
     if root.xpath(f"boolean({'/*' * (MAX_DEPTH + 1)})"):
         raise UnreadableFile(_TOO_DEEP)
+    if root.xpath(f"boolean(descendant-or-self::*/*[{MAX_CHILDREN + 1}])"):
+        raise UnreadableFile(f"An XML element has more than {MAX_CHILDREN:,} children. Split it into smaller files.")
     return root
 
 

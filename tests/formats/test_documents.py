@@ -87,7 +87,7 @@ def test_an_embedded_files_name_is_only_a_name(given, kept):
     assert read_document(ubl_invoice(extra=ubl_attachment(b"x", given))).embedded[0].filename == kept
 
 
-@pytest.mark.parametrize("content", ["see the e-mail!", "aGk=aGk=", "a", "åäöü", ""])
+@pytest.mark.parametrize("content", ["see the e-mail!", "aGk=aGk=", "a", "åäöü", "", "<a>aGk=</a>"])
 def test_an_embedded_file_that_cannot_be_decoded_is_a_warning(content):
     file = read_document(ubl_invoice(extra=ubl_attachment(content)))
 

@@ -48,6 +48,7 @@ def test_an_empty_file_is_called_empty(data):
         (b"number;amount", "not XML"),
         (b"<a>" * 5000, "more than 64"),
         (b"<a>" + b"<b/>" * 3_000_000, "tags and attributes"),
+        (b"<a><b>" + b"<c/>" * 100_001 + b"</b></a>", "more than 100,000 children"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
