@@ -1,4 +1,4 @@
-"""Claims about variables with finitely many values, and a search for values that make them true.
+"""Claims about variables with finitely many values.
 
 A claim is an integer and `-claim` is its opposite. A set of a variable's values is a mask: bit N is its Nth value.
 """
@@ -7,15 +7,15 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass
 from typing import Any
 
-from pysat.solvers import Minicard
-
 Claim = int
 TRUE: Claim = 1
 FALSE: Claim = -1
 
 # Budgets count work and not time, so the same policy gets the same findings on a busy machine.
 MAXIMUM_CLAIMS = 1_000_000
-MAXIMUM_CONFLICTS = 20_000
+# In units of what one literal adds to one question to the solver.
+MAXIMUM_EFFORT = 300_000_000
+_EFFORT_OF_A_VALUE = 20
 
 
 class OutOfBudget(Exception):
@@ -62,7 +62,13 @@ class Logic:
         # A claim says either that a variable has one of some values, or that all of its parts hold.
         self.tests: dict[Claim, tuple[Variable, int]] = {}
         self.parts: dict[Claim, tuple[Claim, ...]] = {TRUE: ()}
+        self._effort = 0
         self._numbers: dict[object, Claim] = {}
+
+    def spend(self, effort: int) -> None:
+        self._effort += effort
+        if self._effort > MAXIMUM_EFFORT:
+            raise OutOfBudget
 
     def among(self, variable: Variable, mask: int) -> Claim:
         size, count = len(variable.values), mask.bit_count()
@@ -73,6 +79,7 @@ class Logic:
         return self._number((variable, mask), self.tests)
 
     def where(self, variable: Variable, holds: Callable[[Any], object]) -> Claim:
+        self.spend(len(variable.values) * _EFFORT_OF_A_VALUE)
         return self.among(variable, variable.mask(holds))
 
     def given(self, variable: Variable) -> Claim:
@@ -182,78 +189,3 @@ class Logic:
             claim = self._numbers[meaning] = len(self._numbers) + 2
             kept_in[claim] = meaning
         return claim
-
-
-class Search:
-    """A SAT solver that is told only about the claims it is asked about."""
-
-    def __init__(self, logic: Logic, always: Iterable[Claim]) -> None:
-        self._logic = logic
-        self._solver = Minicard()
-        self._literals: dict[Claim, int] = {}
-        # Each value of a variable has a literal, and they follow each other from this one.
-        self._first: dict[Variable, int] = {}
-        self._count = 0
-        for claim in always:
-            self.suppose(claim)
-
-    def close(self) -> None:
-        self._solver.delete()
-
-    def suppose(self, claim: Claim) -> None:
-        self._solver.add_clause([self._literal(claim)])
-
-    def possible(self, *claims: Claim) -> bool:
-        return FALSE not in claims and self._solve([self._literal(claim) for claim in claims])
-
-    def find(self, claims: Sequence[Claim], wishes: Sequence[Claim] = ()) -> World | None:
-        """A world in which the claims hold. Wishes that stand in the way are given up, the last ones first."""
-        if FALSE in claims:
-            return None
-        needed, wished = [self._literal(claim) for claim in claims], [self._literal(wish) for wish in wishes]
-        while not self._solve(needed + wished):
-            blamed = set(self._solver.get_core() or ()) - set(needed)
-            culprit = next((wish for wish in reversed(wished) if wish in blamed), None)
-            if culprit is None:
-                return None
-            wished = [wish for wish in wished if wish != culprit]
-        model = self._solver.get_model()
-        return World({v: max(model[first - 1 : first - 1 + len(v.values)]) - first for v, first in self._first.items()})
-
-    def _solve(self, assumptions: list[int]) -> bool:
-        self._solver.conf_budget(MAXIMUM_CONFLICTS)
-        # This way the solver lets go of the interpreter's lock, so other requests are served meanwhile.
-        answer: bool | None = self._solver.solve_limited(assumptions, expect_interrupt=True)
-        if answer is None:
-            raise OutOfBudget
-        return answer
-
-    def _literal(self, claim: Claim) -> int:
-        literals = self._literals
-        for each in self._logic.beneath([claim], literals):
-            if test := self._logic.tests.get(each):
-                first = self._first.get(test[0]) or self._declare(test[0])
-                literals[each] = -self._all_of([-(first + index) for index in indexes_in(test[1])])
-            else:
-                literals[each] = self._all_of(
-                    [literals[p] if p > 0 else -literals[-p] for p in self._logic.parts[each]]
-                )
-        return literals[claim] if claim > 0 else -literals[-claim]
-
-    def _all_of(self, parts: list[int]) -> int:
-        if len(parts) == 1:
-            return parts[0]
-        whole = self._count = self._count + 1
-        add = self._solver.add_clause
-        for part in parts:
-            add((-whole, part))
-        add([whole, *[-part for part in parts]])
-        return whole
-
-    def _declare(self, variable: Variable) -> int:
-        first = self._first[variable] = self._count + 1
-        self._count += len(variable.values)
-        values = list(range(first, self._count + 1))
-        self._solver.add_clause(values)
-        self._solver.add_atmost(values, 1)
-        return first

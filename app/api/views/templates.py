@@ -66,7 +66,7 @@ class FindingView(Finding, Sparse):
 def finding_views(findings: Iterable[Finding], drafts: Sequence[NamedVersion] = ()) -> list[FindingView]:
     def view(finding: Finding) -> FindingView:
         example = finding.example and ExampleView(**dict(finding.example), drafts=list(drafts) or None)
-        return FindingView(**dict(finding) | {"example": example})
+        return FindingView.model_validate(dict(finding) | {"example": example})
 
     return [view(finding) for finding in findings]
 

@@ -11,7 +11,6 @@ from itertools import islice
 from app.analysis.model import Simulation
 from app.analysis.rules.checks.probe import Probe, refused
 from app.analysis.rules.claims.candidates import Found
-from app.analysis.rules.claims.circumstances import usual
 from app.analysis.rules.claims.routes import Route, Stage
 from app.analysis.rules.logic import FALSE, Claim, Logic, World
 from app.compiler.errors import NoEligibleApprover
@@ -31,13 +30,13 @@ def report_distinctness(probe: Probe, route: Route) -> None:
 
 def _report_too_few(probe: Probe, route: Route, index: int, claims: list[Claim]) -> None:
     key, step_key = route.version.template_key, route.stages[index].step.key
-    ordinary = probe.logic.all(usual(probe.routes).values())
+    ordinary = probe.usual_for(route.entered, route.stages[index].included.yes).values()
 
     def lesson(world: World, simulation: Simulation) -> Claim:
-        return _staffed_alike(probe.logic, route.stages[: index + 1], world, or_better=simulation.refusal is None)
+        return staffed_alike(probe.logic, route.stages[: index + 1], world, or_better=simulation.refusal is None)
 
     confirms = refused(NoEligibleApprover.code, key, step_key)
-    usually = probe.witness([*claims, ordinary], confirms, lesson=lesson)
+    usually = probe.witness([*claims, *ordinary], confirms, lesson=lesson)
     if witness := usually or probe.witness(claims, confirms, lesson=lesson):
         probe.report.add(
             NoEligibleApprover.code,
@@ -58,14 +57,15 @@ def _report_stranding(probe: Probe, route: Route, stage: Stage, claims: list[Cla
         return _stranding(simulation.snapshot.steps, step_key) if simulation.snapshot else None
 
     def lesson(world: World, _: Simulation) -> Claim:
-        return _staffed_alike(probe.logic, stages, world, or_better=False)
+        return staffed_alike(probe.logic, stages, world, or_better=False)
 
     if witness := probe.witness(claims, story, lesson=lesson, advice=True):
         probe.report.add(
             "run-can-strand",
             "warning",
-            f"A run can get stuck at the step {step_key}, which bars earlier approvers: if {story(witness.simulation)}, "
-            "too few people are left for it. Give it more people, or leave its people out of the earlier steps.",
+            f"A run can get stuck at the step {step_key}, which bars earlier approvers: "
+            f"if {story(witness.simulation)}, too few people are left for it. "
+            "Give it more people, or leave its people out of the earlier steps.",
             route.version.template_key,
             step_key,
             witness=witness,
@@ -103,7 +103,7 @@ def _choosable(logic: Logic, stage: Stage, ref: str) -> Claim:
     return logic.both(stage.included.yes, stage.crew.has_choice, stage.crew.pool.get(ref, FALSE))
 
 
-def _staffed_alike(logic: Logic, stages: Sequence[Stage], world: World, *, or_better: bool) -> Claim:
+def staffed_alike(logic: Logic, stages: Sequence[Stage], world: World, *, or_better: bool) -> Claim:
     """The steps ask the same people as in this world. More to choose from, and fewer who must approve, is better."""
     claims: list[Claim] = []
     for stage in stages:
@@ -131,7 +131,7 @@ def _stranding(steps: Sequence[PlannedStep], step_key: str) -> str | None:
     if position is None:
         return None
     demands = [_demand(step) for step in steps[: position + 1]]
-    last, used, told = demands[-1], set(), []
+    last, used, told = demands[-1], set[object](), []
     for index, demand in enumerate(demands[:-1]):
         if len(demand.pool) > demand.needed:
             allowed = sorted(demand.pool - used if demand.fresh else demand.pool, key=str)

@@ -6,7 +6,6 @@ from itertools import combinations
 from app.analysis.model import Severity
 from app.analysis.rules.checks.extent import extent, listed, smallest_amount
 from app.analysis.rules.checks.probe import Probe, Witness, refused
-from app.analysis.rules.claims.circumstances import usual
 from app.analysis.rules.logic import TRUE, Claim, indexes_in
 from app.compiler.errors import NoMatchingRule, RuleTie
 
@@ -33,7 +32,7 @@ def report_unmatched(probe: Probe) -> None:
     if witness := probe.witness([routes.unmatched, now, in_bare], refused(NoMatchingRule.code)):
         _add(probe, "warning", f"No rule matches any {space.kind.key} in {listed(bare)}. {_FIX}", witness)
     left, found = [routes.unmatched, -in_bare], 0
-    ordinary = logic.all(usual(routes).values())
+    ordinary = logic.both(probe.ordinary, routes.truths.complete(space.words))
     while found < _HOLES and (witness := _hole(probe, [*left, ordinary])):
         _add(probe, "error", _message(probe, witness), witness)
         left.append(-_around(probe, witness))
@@ -43,14 +42,14 @@ def report_unmatched(probe: Probe) -> None:
 
 
 def report_ties(probe: Probe, only: Collection[str] | None) -> None:
-    logic, ordinary = probe.logic, probe.logic.all(usual(probe.routes).values())
+    logic = probe.logic
     for priority, level in probe.routes.levels.items():
         if not probe.possible(logic.at_least(2, level.values())):
             continue
         pairs = {pair for pair in combinations(sorted(level), 2) if only is None or not set(pair).isdisjoint(only)}
         for count in range(MAXIMUM_TIES + 1):
             tied = logic.any(logic.both(level[one], level[other]) for one, other in sorted(pairs))
-            witness = probe.witness([tied], refused(RuleTie.code), wishes=[ordinary])
+            witness = probe.witness([tied], refused(RuleTie.code), wishes=[probe.ordinary])
             if witness is None or witness.simulation.refusal is None:
                 break
             if count == MAXIMUM_TIES:

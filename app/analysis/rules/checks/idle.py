@@ -86,4 +86,4 @@ class Usage:
 
 def _leader(simulation: Simulation) -> str | None:
     first = next((rule for rule in simulation.rules if rule.matched), None)
-    return first and f"the rule {first.rule_key} of {first.template_key}, at priority {first.priority}"
+    return f"the rule {first.rule_key} of {first.template_key}, at priority {first.priority}" if first else None

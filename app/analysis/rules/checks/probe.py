@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from app.analysis.model import Finding, Scenario, Severity, Simulation
+from app.analysis.rules.claims.circumstances import LACKS_A_FACT, usual
 from app.analysis.rules.claims.routes import Routes
 from app.analysis.rules.documents.invention import flaw_in, scenario_of
-from app.analysis.rules.logic import FALSE, Claim, OutOfBudget, Search, Variable, World
+from app.analysis.rules.logic import FALSE, TRUE, Claim, OutOfBudget, Variable, World
+from app.analysis.rules.search import Search
 from app.analysis.rules.simulate import play
 from app.compiler.errors import NoExchangeRate, TooManyTasks
 from app.compiler.rules.plan import RatesOn
@@ -17,7 +19,11 @@ from app.policy.model.policy import Policy
 MAXIMUM_FLAWS = 300
 # How often the compiler may contradict one prediction: seldom, unless each time teaches the search something.
 _TRIES, _TRIES_WITH_LESSONS = 6, 300
+# Templates share most of their claims, and so a solver, until what it knows makes each answer too slow.
+_CROWDED = 60_000
 _SEVERITIES = ("error", "warning", "info")
+
+Lesson = Callable[[World, Simulation], Claim]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +62,7 @@ class Report:
                 message=message,
                 template_key=template_key,
                 step_key=step_key,
-                example=witness and witness.example,
+                example=witness.example if witness else None,
             )
 
     def cut_short(self, document_type: str, reason: str, template_key: str | None = None) -> None:
@@ -81,20 +87,21 @@ class Probe:
         self.routes, self.space, self.logic, self.report = routes, routes.space, routes.space.logic, report
         self._policy, self._rates_on = policy, rates_on
         self._always, self._plainness = list(self.space.always()), self.space.plainness()
+        self.usual = usual(self.space)
+        self.ordinary = self.logic.all(self.usual.values())
         self._template_key: str | None = None
-        self._search: Search
+        self._search = Search(self.logic, self._always)
 
     @contextmanager
     def examining(self, template_key: str | None) -> Iterator[None]:
-        """A search of its own for each template, because a small one answers far sooner than one that knows all."""
+        """What is cut short inside is reported against this template, and the analysis goes on."""
         self._template_key = template_key
-        self._search = Search(self.logic, self._always)
+        if self._search.size > _CROWDED:
+            self._search = Search(self.logic, self._always)
         try:
             yield
         except OutOfBudget:
             self.cut_short("there are too many combinations to search. Simplify the conditions, or split the template")
-        finally:
-            self._search.close()
 
     def cut_short(self, reason: str) -> None:
         self.report.cut_short(self.space.kind.key, reason, self._template_key)
@@ -102,13 +109,24 @@ class Probe:
     def possible(self, *claims: Claim) -> bool:
         return self._search.possible(*claims)
 
+    def usual_for(self, *claims: Claim, complete: Claim = TRUE) -> dict[str, Claim]:
+        """What is ordinary where the claims hold. For a step that is there for flagged documents, a flag is."""
+        everything = self.usual | {LACKS_A_FACT: complete}
+        if self.possible(*claims, *everything.values()):
+            return everything
+        kept: dict[str, Claim] = {}
+        for words, holds in everything.items():
+            if self.possible(*claims, *kept.values(), holds):
+                kept[words] = holds
+        return kept
+
     def witness(
         self,
         claims: Sequence[Claim],
         confirms: Callable[[Simulation], object],
         *,
         wishes: Sequence[Claim] = (),
-        lesson: Callable[[World, Simulation], Claim] | None = None,
+        lesson: Lesson | None = None,
         advice: bool = False,
     ) -> Witness | None:
         """The plainest document that meets the claims and that the compiler treats as predicted.

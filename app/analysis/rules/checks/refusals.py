@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 from app.analysis.model import Severity, Simulation
-from app.analysis.rules.checks.extent import extent, smallest_amount
-from app.analysis.rules.checks.probe import Probe, Witness, refused
-from app.analysis.rules.claims.circumstances import usual
+from app.analysis.rules.checks.distinctness import staffed_alike
+from app.analysis.rules.checks.extent import extent, listed, smallest_amount
+from app.analysis.rules.checks.probe import Lesson, Probe, Witness, refused
 from app.analysis.rules.claims.crews import Crew, Strictness
 from app.analysis.rules.claims.routes import Route, Stage
-from app.analysis.rules.documents.amounts import side_of
 from app.analysis.rules.documents.vocabulary import OF_LINE, Vocabulary
-from app.analysis.rules.logic import FALSE, Claim
+from app.analysis.rules.logic import FALSE, Claim, World
 from app.compiler import errors
 from app.policy.model.template import MAXIMUM_TASKS
 
@@ -22,8 +21,8 @@ class Refusals:
     def __init__(self, probe: Probe, route: Route) -> None:
         self._probe, self._logic, self._space, self._route = probe, probe.logic, probe.space, route
         self._key, self._template = route.version.template_key, route.version.definition
-        self._usual = usual(probe.routes)
-        self._ordinary = self._logic.all(self._usual.values())
+        looked_up = (fact for lookup in self._template.lookups.values() for fact in lookup.by)
+        self._complete = self._logic.all(map(probe.routes.truths.has, looked_up))
 
     def report(self) -> None:
         self._too_many_tasks()
@@ -36,46 +35,53 @@ class Refusals:
         self._no_rate()
 
     def _lacking(self, stage: Stage) -> None:
-        """One finding for each selector and cause. Unusual documents are looked at once ordinary ones get through."""
-        probe, key = self._probe, stage.step.key
+        """Unusual documents are looked at once ordinary ones get through, or each fault would be told many times."""
         fails = [stage.reached, stage.included.yes, stage.crew.lacking]
-        if not probe.possible(*fails):
-            return
-        confirms, found = refused(_NOBODY, self._key, key), False
-        for index in range(len(stage.crew.empty) + 1) if probe.possible(*fails, self._ordinary) else ():
-            explained = FALSE
+        if self._probe.possible(*fails):
+            usual = self._probe.usual_for(self._route.entered, stage.included.yes, complete=self._complete)
+            if not self._lacking_usually(stage, [*fails, *usual.values()]):
+                self._lacking_unusually(stage.step.key, fails, usual)
+
+    def _lacking_usually(self, stage: Stage, claims: list[Claim]) -> bool:
+        """One finding for each selector and cause."""
+        logic, key, found = self._logic, stage.step.key, False
+        for index in range(len(stage.crew.empty) + 1) if self._probe.possible(*claims) else ():
+            left = [*claims, _shortfall(stage.crew, index)]
             for level in _CAUSES:
-                cause = self._logic.both(_shortfall(stage.crew_at(level), index), -explained)
-                explained = self._logic.either(explained, cause)
-                claims = [*fails, self._ordinary, _shortfall(stage.crew, index), cause]
-                scope = self._logic.both(self._route.entered, stage.included.yes, cause)
-                if witness := self._smallest(claims, scope, confirms):
+                if not self._probe.possible(*left):
+                    break
+                cause = _shortfall(stage.crew_at(level), index)
+                scope = logic.both(self._route.entered, stage.included.yes, cause, *left[len(claims) + 1 :])
+                if witness := self._smallest([*left, cause], scope, refused(_NOBODY, self._key, key)):
                     message = self._shortage(stage, index, level, scope, witness)
                     self._add(_NOBODY, "error", message, key, witness, (index, level))
                     found = True
-        for words, holds in () if found else self._usual.items():
-            rest = [claim for claim in self._usual.values() if claim != holds]
-            # A missing cost centre may also be a missing fact.
-            rest = [claim for claim in rest if "lacks" not in words or claim not in self._about_gaps()]
-            if witness := probe.witness([*fails, -holds, *rest], confirms):
-                message = f"The step {key} cannot be approved for some document {words}."
-                self._add(_NOBODY, "warning", message, key, witness, witness.detail if "lacks" in words else words)
-                found = True
-        if not found and (witness := probe.witness(fails, confirms)):
-            message = f"The step {key} cannot be approved for some documents that are unusual in several ways."
-            self._add(_NOBODY, "warning", message, key, witness, "unusual")
+                left.append(-cause)
+        return found
 
-    def _about_gaps(self) -> list[Claim]:
-        return [claim for words, claim in self._usual.items() if "lacks" in words]
+    def _lacking_unusually(self, key: str, fails: list[Claim], usual: dict[str, Claim]) -> None:
+        confirms, found = refused(_NOBODY, self._key, key), False
+        for words, holds in usual.items():
+            rest = [claim for other, claim in usual.items() if other != words]
+            if witness := self._probe.witness([*fails, -holds, *rest], confirms):
+                message = f"The step {key} can be left without approvers when a document {words}."
+                self._add(_NOBODY, "warning", message, key, witness, words)
+                found = True
+        if not found and (witness := self._probe.witness(fails, confirms, wishes=list(usual.values()))):
+            kept = self._logic.true_in(witness.world, usual.values())
+            ways = listed([words for words, holds in usual.items() if holds not in kept]) or "is like the example"
+            message = f"The step {key} can be left without approvers when a document {ways}."
+            self._add(_NOBODY, "warning", message, key, witness, ways)
 
     def _shortage(self, stage: Stage, index: int, level: Strictness, scope: Claim, witness: Witness) -> str:
-        key, selectors = stage.step.key, stage.crew.selectors
-        who = "Nobody can" if index < len(selectors) else f"Fewer than {stage.crew.needed} people can"
+        key, selector = stage.step.key, next(iter(stage.crew.selectors[index:]), None)
+        who = "Nobody can" if selector else f"Fewer than {stage.crew.needed} people can"
         if level is Strictness.EARLIER_STEPS:
             return f"{who} approve the step {key} when those it would ask have to approve an earlier step."
         if level is not Strictness.PARTIES:
-            return f"{who} approve the step {key} for documents{extent(self._space, scope, witness.world) or ' of any kind'}."
-        if index < len(selectors) and selectors[index].selector == "COST_CENTER_OWNER":
+            reach = extent(self._space, scope, witness.world)
+            return f"{who} approve the step {key}{reach and ' for documents'}{reach}."
+        if selector and selector.selector == "COST_CENTER_OWNER" and not selector.fallbacks:
             return f"A cost centre owner's own document has no reviewer in the step {key}."
         return f"{who} approve the step {key} when someone it would ask is a party to the document or coded it."
 
@@ -108,22 +114,24 @@ class Refusals:
     def _no_outcome(self) -> None:
         logic, route = self._logic, self._route
         planned = logic.either(self._automatic(), *(stage.included.yes for stage in route.stages))
+
+        def lesson(world: World, _: Simulation) -> Claim:
+            # The compiler checks that enough different people exist before it looks at the outcome.
+            return staffed_alike(logic, route.stages, world, or_better=False)
+
         for name, attribute in self._template.outcome_attributes.items():
             rows = self._probe.routes.truths.rows(self._template.lookups[attribute.lookup]) if attribute.lookup else []
             scope = logic.both(route.entered, logic.any(claim for claim, row in rows if row.value is None))
             headline = f"The outcome attribute {name} has no value"
-            if self._report(errors.MissingFact.code, None, [route.staffed, planned, scope], headline):
+            if self._report(errors.MissingFact.code, None, [route.staffed, planned, scope], headline, lesson):
                 return
 
     def _no_rate(self) -> None:
         """Only for a legal entity's own currency: there is no telling which others its documents come in."""
         space, words = self._space, Vocabulary([self._template])
         compared = words.thresholds("grossAmount", "payableAmount", "taxAmount", OF_LINE + "amount")
-        limits = {limit.currency: limit for limit in (*compared, *words.limits(space.roster)) if limit.value}.values()
-        exchange, gross = space.pricing.exchange, space.pricing.gross
-        unrated = self._logic.where(
-            gross, lambda p: p.value and any(side_of(p.total, l, exchange) is None for l in limits)
-        )
+        limits = [limit for limit in (*compared, *words.limits(space.roster)) if limit.value]
+        unrated = self._logic.any(space.pricing.unrated(limit.currency) for limit in limits)
         wishes = [self._route.entered, *(stage.included.yes for stage in self._route.stages)]
 
         def confirms(simulation: Simulation) -> bool:
@@ -157,19 +165,24 @@ class Refusals:
             if witness := self._probe.witness([self._route.entered], confirms, wishes=wishes, advice=True):
                 self._probe.too_many_tasks(witness)
 
-    def _report(self, code: str, step_key: str | None, claims: list[Claim], headline: str) -> bool:
+    def _report(
+        self, code: str, step_key: str | None, claims: list[Claim], headline: str, lesson: Lesson | None = None
+    ) -> bool:
         """The last claim is the one whose extent is told."""
         confirms = refused(code, self._key, step_key)
         if not self._probe.possible(*claims):
             return False
-        ordinary = self._smallest([*claims, self._ordinary], claims[-1], confirms)
-        if witness := ordinary or self._probe.witness(claims, confirms):
+        usual = self._probe.usual_for(self._route.entered, complete=self._complete)
+        ordinary = self._smallest([*claims, *usual.values()], claims[-1], confirms, lesson)
+        if witness := ordinary or self._probe.witness(claims, confirms, lesson=lesson):
             reach = extent(self._space, claims[-1], witness.world) or " like the example"
             self._add(code, "error" if ordinary else "warning", f"{headline} for documents{reach}.", step_key, witness)
         return witness is not None
 
-    def _smallest(self, claims: list[Claim], scope: Claim, confirms: Callable[[Simulation], bool]) -> Witness | None:
-        witness = self._probe.witness(claims, confirms)
+    def _smallest(
+        self, claims: list[Claim], scope: Claim, confirms: Callable[[Simulation], bool], lesson: Lesson | None = None
+    ) -> Witness | None:
+        witness = self._probe.witness(claims, confirms, lesson=lesson)
         if witness is None or self._logic.exactly(witness.world, [self._space.pricing.gross]) == (
             smallest := smallest_amount(self._space, scope, witness.world)
         ):

@@ -5,10 +5,9 @@ from collections import Counter
 from app.analysis.model import Simulation
 from app.analysis.rules.checks.extent import listed
 from app.analysis.rules.checks.probe import Probe
-from app.analysis.rules.claims.circumstances import usual
 from app.analysis.rules.claims.crews import Strictness
 from app.analysis.rules.claims.routes import Route, Stage
-from app.analysis.rules.logic import FALSE, Claim
+from app.analysis.rules.logic import FALSE, TRUE, Claim
 from app.compiler.model import PlannedStep
 
 _STANDING = ("MEMBERSHIP", "ROLE", "GROUP")
@@ -16,7 +15,7 @@ _UNSPLIT = Strictness.EARLIER_STEPS
 
 
 def report_weaknesses(probe: Probe, route: Route) -> None:
-    routed = [route.staffed, probe.logic.all(usual(probe.routes).values())]
+    routed = [route.staffed, *probe.usual_for(route.entered).values()]
     _report_alone(probe, route, routed)
     for stage in route.stages:
         _report_single_person(probe, route, stage, routed)
@@ -77,7 +76,9 @@ def _is_fresh(stage: Stage) -> bool:
 
 def _ends_with_one(stage: Stage) -> Claim:
     crew = stage.crew_at(_UNSPLIT)
-    return FALSE if crew.needed > 1 else -crew.pool_has(2) if stage.step.mode == "ALL_OF" else -FALSE
+    if crew.needed > 1:
+        return FALSE
+    return -crew.pool_has(2) if stage.step.mode == "ALL_OF" else TRUE
 
 
 def _finishers(simulation: Simulation) -> list[str]:

@@ -50,12 +50,12 @@ class Candidates:
         logic, barred = self._logic, dict(terms.barred)
         affordable = logic.all(map(self.within, terms.limits))
 
-        def admits(ref: str, *, authority: bool = terms.authority) -> Claim:
+        def admits(ref: str, named: Claim = TRUE, *, authority: bool = terms.authority) -> Claim:
             if (fit := self._fit(ref)) == FALSE:
                 return FALSE
-            claims = [fit, affordable, -barred.get(ref, FALSE)]
+            claims = [named, fit, affordable, -barred.get(ref, FALSE)]
             if terms.deny_submitter:
-                claims.append(-self._space.people.is_party(ref))
+                claims += self._space.people.is_no_party(ref)
             elif terms.deny_coder:
                 claims.append(-logic.both(self._space.coding.coded, self._space.people.is_submitter(ref)))
             if authority:
@@ -68,7 +68,7 @@ class Candidates:
         elif finder.selector == "PARENT_COST_CENTER_OWNER":
             found = self._nearest_owner(terms.shares[0], admits)
         else:
-            found = {ref: logic.both(named, admits(ref)) for ref, named in self._named(finder, terms.shares[0]).items()}
+            found = {ref: admits(ref, named) for ref, named in self._named(finder, terms.shares[0]).items()}
         return {ref: claim for ref, claim in found.items() if claim != FALSE}
 
     def _named(self, finder: Finder, share: int) -> Found:
@@ -143,10 +143,7 @@ class Candidates:
         return self._space.when(lambda s: not eligibility.unfit(roster, member, self._cases[s.entity], s.moment))
 
     def _within(self, limit: Limit) -> Claim:
-        def holds(amount: tuple[Total, ...] | None) -> bool:
-            return eligibility.beyond(limit, self._case("", amount or ())) is None
-
-        return self._logic.where(self._space.pricing.gross, lambda point: holds(point.total))
+        return self._space.pricing.below(lambda amount: eligibility.beyond(limit, self._case("", amount)) is not None)
 
     def _has_authority(self, ref: str, shares: tuple[int, ...]) -> Claim:
         return self._logic.any(

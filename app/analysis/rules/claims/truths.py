@@ -1,5 +1,6 @@
 """For which documents a condition holds. The real evaluator judges each single test, value by value."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
@@ -7,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from app.analysis.rules.documents.space import Space
-from app.analysis.rules.documents.vocabulary import literals_of
+from app.analysis.rules.documents.vocabulary import OF_LINE, Vocabulary, literals_of
 from app.analysis.rules.logic import FALSE, TRUE, Claim, Variable
 from app.policy.model.facts import DOCUMENT_FACTS, Facts, Kind, attribute_facts
 from app.policy.model.template import Condition, Lookup, LookupResult, Template
@@ -19,6 +20,7 @@ _READ: dict[Kind | None, Callable[[Any], Any]] = {
     Kind.SET: frozenset,
 }
 _CONSTANT = Variable([None])
+_EFFORT_OF_A_TEST, _EFFORT_OF_A_LITERAL = 1000, 100
 
 
 class Truth(NamedTuple):
@@ -46,6 +48,7 @@ class Truths:
         self._of_document = cache(self._document_fact)
         self._of_line = cache(self._line_fact)
         self._rows: dict[int, Rows] = {}
+        self._verdicts: dict[object, dict[object, bool | None]] = defaultdict(dict)
 
     def of(self, condition: Condition, template: Template, *, missing_fails: bool) -> Truth:
         logic, coding = self._logic, self._space.coding
@@ -98,17 +101,19 @@ class Truths:
             self._rows[id(lookup)] = [(logic.any(claims), result) for result, claims in found.items()]
         return self._rows[id(lookup)]
 
-    def complete(self) -> Claim:
-        """The document has every fact that is compared with a value."""
-        words, logic, coding = self._space.words, self._logic, self._space.coding
+    def complete(self, words: Vocabulary) -> Claim:
+        """The document has every fact that these templates compare with a value."""
+        logic, coding = self._logic, self._space.coding
         compared = [fact for fact, literals in words.literals.items() if literals]
-        claims = [-self._equals(fact, None) for fact in compared if fact in self._kinds and fact != "costCenterRefs"]
+        claims = [self.has(fact) for fact in compared if fact in self._kinds and fact != "costCenterRefs"]
         claims += [coding.has_line()] if words.line_conditions else []
-        claims += [logic.given(share) for share in coding.shares if "costCenterRefs" in compared]
         for index in range(len(coding.lines)):
-            of_line = (self._of_line(f.removeprefix("lines."), index) for f in compared if f.startswith("lines."))
+            of_line = (self._of_line(f.removeprefix(OF_LINE), index) for f in compared if f.startswith(OF_LINE))
             claims += [-logic.both(coding.has_line(index), self._having(sources, None)) for sources in of_line]
         return logic.all(claims)
+
+    def has(self, fact: str) -> Claim:
+        return -self._equals(fact, None)
 
     def _all(self, truths: Iterable[Truth]) -> Truth:
         listed = list(truths)
@@ -116,7 +121,7 @@ class Truths:
 
     def _test(self, test: Condition, sources: list[Source], missing_fails: bool) -> Truth:
         alone = Condition(field=test.field, operator=test.operator, value=test.value, currency=test.currency)
-        named, verdicts = set(literals_of(test)), {}
+        named, verdicts = set(literals_of(test)), self._verdicts[alone.model_dump_json(), missing_fails]
         claims: dict[bool | None, list[Claim]] = {True: [], False: [], None: []}
         for source in sources:
             masks = dict.fromkeys(claims, 0)
@@ -124,6 +129,7 @@ class Truths:
                 # Of thousands of references, all that a test names fare alike, and so do all that it does not.
                 key = ("named", value in named) if isinstance(value, str) and test.field != "payeeAccount" else value
                 if key not in verdicts:
+                    self._logic.spend(_EFFORT_OF_A_TEST + _EFFORT_OF_A_LITERAL * len(named))
                     facts = Facts({test.field or "": value}, tuple, self._space.pricing.exchange)
                     verdicts[key] = evaluate(alone, facts, missing_fails=missing_fails).holds
                 masks[verdicts[key]] |= mask

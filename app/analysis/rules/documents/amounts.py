@@ -1,10 +1,10 @@
 """The amounts worth trying: each threshold itself, and one amount in each gap between two of them."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from itertools import product
 from math import ceil, floor
 
 from babel.numbers import list_currencies
@@ -14,6 +14,7 @@ from app.kernel.money import Limit, Total, plain
 
 _TOO_LARGE = 10**15
 _GRID = 10_000
+_FEW_LIMITS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +37,17 @@ class Point:
 
 
 def currencies_to_try(
-    own: Sequence[str], named: Sequence[str], rated: Sequence[str], limits: Sequence[Limit], exchange: Exchange
+    own: Sequence[str], named: Sequence[str], rated: Sequence[str], limits: Mapping[Limit, bool], exchange: Exchange
 ) -> list[str]:
     """The entities' own, those that policy names, and any other that stands differently to the thresholds.
 
     Direct and crossed rates need not agree, so two thresholds can come in either order, depending on the currency.
+    Each threshold says whether it matters that an amount can be exactly equal to it.
     """
-    kept = list(dict.fromkeys([*own, *named]))
+    # An entity's own currency only makes examples read well, which is not worth multiplying a long matrix for.
+    kept = list(dict.fromkeys([*(own if len(limits) <= _FEW_LIMITS else ()), *named]))
     seen = [_sides(currency, limits, exchange) for currency in kept if currency not in named]
-    for currency in dict.fromkeys([*(limit.currency for limit in limits), *rated]):
+    for currency in dict.fromkeys([*(limit.currency for limit in limits), *own, *rated]):
         sides = _sides(currency, limits, exchange)
         if currency not in kept and not any(sides <= other for other in seen):
             kept.append(currency)
@@ -58,8 +61,8 @@ def points_in(currency: str, limits: Iterable[Limit], exchange: Exchange, *, bot
     """The smallest amount above zero comes first, then zero, then the rest in rising order."""
     marks: dict[Fraction, Limit | None] = {Fraction(0): None}
     for limit in limits:
-        if (edge := _edge(currency, limit, exchange)) is not None and edge < _TOO_LARGE:
-            marks.setdefault(edge, limit)
+        if (worth := edge(currency, limit, exchange)) is not None and worth < _TOO_LARGE:
+            marks.setdefault(worth, limit)
     edges, points = sorted(marks), []
     for low, high in zip(edges, [*edges[1:], Fraction(_TOO_LARGE)], strict=True):
         if (low * _GRID).denominator == 1:
@@ -102,24 +105,22 @@ def side_of(amount: Iterable[Total], limit: Limit, exchange: Exchange) -> int | 
     return (value > limit.value) - (value < limit.value)
 
 
-def _sides(currency: str, limits: Sequence[Limit], exchange: Exchange) -> set[object]:
-    """For each amount in a currency, which thresholds it has passed and which it is equal to."""
-    edges = [_edge(currency, limit, exchange) for limit in limits]
-    found: set[object] = set()
-    unrated = frozenset(index for index, edge in enumerate(edges) if edge is None)
-    passed = 0
-    by_edge: dict[Fraction, int] = {Fraction(0): 0}
-    for index, edge in enumerate(edges):
-        if edge is not None:
-            by_edge[edge] = by_edge.get(edge, 0) | 1 << index
-    for edge, equal in sorted(by_edge.items()):
-        exact = [(passed, equal)] if (edge * _GRID).denominator == 1 else []
-        passed |= equal
-        found.update(product([unrated], [*exact, (passed, 0)]))
+def _sides(currency: str, limits: Mapping[Limit, bool], exchange: Exchange) -> set[object]:
+    """For each amount in a currency, as masks: the thresholds without a rate, those passed, and those it equals."""
+    by_worth: dict[Fraction | None, int] = defaultdict(int, {Fraction(0): 0})
+    for index, limit in enumerate(limits):
+        by_worth[edge(currency, limit, exchange)] |= 1 << index
+    sharp = sum(1 << index for index, matters in enumerate(limits.values()) if matters)
+    unrated, passed, found = by_worth[None], 0, set[object]()
+    for worth in sorted(worth for worth in by_worth if worth is not None):
+        if (worth * _GRID).denominator == 1:
+            found.add((unrated, passed, by_worth[worth] & sharp))
+        passed |= by_worth[worth]
+        found.add((unrated, passed, 0))
     return found
 
 
-def _edge(currency: str, limit: Limit, exchange: Exchange) -> Fraction | None:
+def edge(currency: str, limit: Limit, exchange: Exchange) -> Fraction | None:
     """The amount in a currency that is worth exactly the threshold."""
     try:
         return Fraction(limit.value) / exchange.value([Total(value=Decimal(1), currency=currency)], limit.currency)

@@ -95,16 +95,14 @@ class Coding:
         for chosen, own in logic.cases(self.center):
             yield logic.either(self.has_line(), -chosen, self._first_share_is(own))
 
-    def center_in(self, world: World) -> str | None:
-        own: str | None = world[self.center]
+    def center_in(self, world: World) -> Any:
         if world[self.center] is UNNAMED:
             return next(ref for ref in (world[self.shares[0]], *self.shares[0].values) if self._unnamed(ref))
-        return own
+        return world[self.center]
 
-    def share_in(self, world: World, line: int) -> str | None:
+    def share_in(self, world: World, line: int) -> Any:
         own = world[self.shares[line]] if line < len(self.shares) else NO_SHARE
-        ref: str | None = world[self.shares[0]] if own is NO_SHARE else own
-        return ref
+        return world[self.shares[0]] if own is NO_SHARE else own
 
     def _first_share_is(self, own: object) -> Claim:
         return self._logic.where(self.shares[0], self._unnamed if own is UNNAMED else lambda ref: ref == own)

@@ -33,7 +33,9 @@ class Fields:
     def _document(self) -> Iterator[tuple[str, list[Any]]]:
         required = self._kind.definition.required_fields
         for name, kind in DOCUMENT_FACTS.items():
-            if not (name in required or name in _ALWAYS or self._words.mentions(name)):
+            # A flag stands in the way of automatic approval.
+            bars = name == "flags" and self._words.caps
+            if not (name in required or name in _ALWAYS or bars or self._words.mentions(name)):
                 continue
             absent = [] if name in required else [None]
             if name in _TEXTS:

@@ -6,9 +6,9 @@ from typing import Any
 from app.analysis.model import Scenario
 from app.analysis.rules.documents.amounts import Point, side_of
 from app.analysis.rules.documents.space import Space
-from app.analysis.rules.logic import FALSE, Claim, World
+from app.analysis.rules.logic import FALSE, Claim, Variable, World
 from app.kernel.canonical import Json
-from app.kernel.money import plain
+from app.kernel.money import Total
 from app.policy.model.content import Content
 from app.policy.rules.attributes import attribute_faults
 from app.policy.rules.facts import routing_amount
@@ -32,19 +32,34 @@ def flaw_in(space: Space, world: World) -> Claim:
 
     Sums and a schema's rules across attributes are too loose to state beforehand, so they are checked afterwards.
     """
-    logic, pricing, content = space.logic, space.pricing, _content(space, world)
+    content = _content(space, world)
     if attribute_faults(space.kind.definition.attributes_schema, content.get("attributes", {}), ""):
-        return logic.exactly(world, (v for name, v in space.fields.items() if name.startswith(_ATTRIBUTE)))
-    if pricing.sums_lines and "lines" in content:
-        actual, meant = routing_amount(space.kind, Content.model_validate(content)), world[pricing.gross].total
-        exchange = pricing.exchange
-        if any(part.value for part in actual) != any(part.value for part in meant) or any(
-            side_of(actual, limit, exchange) != side_of(meant, limit, exchange) for limit in pricing.limits
-        ):
-            lines = space.coding.lines
-            priced = [line.money for line in lines if line.money and world[line.present]]
-            return logic.exactly(world, [pricing.gross, *priced, *(line.present for line in lines)])
+        return space.logic.exactly(world, (v for name, v in space.fields.items() if name.startswith(_ATTRIBUTE)))
+    if space.pricing.sums_lines and "lines" in content:
+        return _wrong_sum(space, world, routing_amount(space.kind, Content.model_validate(content)))
     return FALSE
+
+
+def _wrong_sum(space: Space, world: World, actual: tuple[Total, ...]) -> Claim:
+    """Where a proposal's lines come to more than its amount, so do larger lines. Where to less, so do smaller ones."""
+    logic, pricing, coding = space.logic, space.pricing, space.coding
+    meant, exchange = world[pricing.gross].total, pricing.exchange
+    sides = [(any(part.value for part in actual), any(part.value for part in meant))]
+    rated = ((side_of(actual, limit, exchange), side_of(meant, limit, exchange)) for limit in pricing.limits)
+    differences = (one - other for one, other in (*sides, *rated) if one is not None and other is not None)
+    excess = next(filter(None, differences), 0)
+    if not excess:
+        return FALSE
+
+    def beyond(variable: Variable, direction: int) -> Claim:
+        own = world[variable]
+        return logic.where(variable, lambda p: p.currency == own.currency and (p.value - own.value) * direction >= 0)
+
+    used = [line for line in coding.lines if world[line.present]]
+    counted = logic.exactly(world, (line.present for line in (used if excess > 0 else coding.lines)))
+    return logic.both(
+        counted, beyond(pricing.gross, -excess), *(beyond(line.money, excess) for line in used if line.money)
+    )
 
 
 def _content(space: Space, world: World) -> Json:
@@ -81,7 +96,7 @@ def _lines(space: Space, world: World, gross: Point) -> list[Json]:
     return [
         _given(
             {
-                "amount": plain(point.value),
+                "amount": point.text,
                 "currency": None if point.currency == gross.currency else point.currency,
                 "costCenterRef": space.coding.share_in(world, index),
                 **{name: world[variable] for name, variable in line.fields.items()},

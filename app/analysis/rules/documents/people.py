@@ -52,6 +52,9 @@ class People:
     def active(self, variable: Variable, moment: datetime) -> Claim:
         return self._logic.where(variable, lambda members: not members or self._roster.is_active(members[0], moment))
 
+    def is_no_party(self, ref: str) -> list[Claim]:
+        return [-self._is_concerned(ref), -self._submits_for_another(ref)]
+
     def is_party(self, ref: str) -> Claim:
         return self._logic.either(self._is_concerned(ref), self._submits_for_another(ref))
 

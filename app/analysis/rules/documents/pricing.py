@@ -1,6 +1,10 @@
 """The amounts of an invented document, and how they limit each other."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from functools import cache
+from itertools import accumulate
 
 from babel.numbers import list_currencies
 
@@ -10,7 +14,7 @@ from app.analysis.rules.documents.vocabulary import OF_LINE, Vocabulary
 from app.analysis.rules.logic import Claim, Logic, Variable
 from app.directory.model.rates import Exchange, RateTable
 from app.directory.model.roster import Roster
-from app.kernel.money import Limit
+from app.kernel.money import Limit, Total
 from app.policy.model.document_type import PAYMENT_PROPOSAL, DocumentType
 
 
@@ -21,6 +25,7 @@ class Pricing:
         self, logic: Logic, kind: DocumentType, words: Vocabulary, roster: Roster, own: Sequence[str], rates: RateTable
     ) -> None:
         self._logic, self.exchange = logic, Exchange(lambda: rates)
+        self.unrated = cache(self._unrated)
         self.sums_lines = kind.key == PAYMENT_PROPOSAL
         self.tests_line_amounts = words.mentions(OF_LINE + "amount")
         required = kind.definition.required_fields
@@ -30,13 +35,15 @@ class Pricing:
         limits = [*words.thresholds("grossAmount"), *words.limits(roster), *of_payable, *(of_lines if adds_up else ())]
         self.limits = list(dict.fromkeys(limits))
         named = {*words.literals.get("currency", ()), *words.literals.get(OF_LINE + "currency", ())}
-        every_limit = list(dict.fromkeys([*limits, *of_lines, *of_tax]))
+        sharp = words.sharp_thresholds()
+        every_limit = {limit: limit in sharp for limit in (*limits, *of_lines, *of_tax)}
         self._currencies = amounts.currencies_to_try(
             own, sorted(named & list_currencies()), rates.currencies, every_limit, self.exchange
         )
         unpriced = [*([] if "currency" in required else [Point(None)]), *map(Point, self._currencies)]
         optional = not (self.sums_lines or "grossAmount" in required)
         self.gross = Variable([*self._points(self.limits, both_ends=adds_up), *(unpriced if optional else ())])
+        self._ladders = {each: self._ladder(each) for each in (*self._currencies, None)}
         self.others = {
             name: Variable([*([] if name in required else [Point(None)]), *self._points(thresholds)])
             for name, thresholds in (("payableAmount", of_payable), ("taxAmount", of_tax))
@@ -61,13 +68,30 @@ class Pricing:
         )
 
     def in_currency(self, currency: str | None) -> Claim:
-        return self._logic.where(self.gross, lambda point: point.currency == currency)
+        return self._logic.among(self.gross, self._ladders[currency][1][-1] if currency in self._ladders else 0)
+
+    def below(self, too_high: Callable[[tuple[Total, ...]], bool]) -> Claim:
+        """The amount is not too high. What is too high must stay so when it grows, so that bisecting finds the end."""
+        ends = (masks[bisect_left(rungs, True, key=too_high)] for rungs, masks in self._ladders.values())
+        return self._logic.among(self.gross, sum(ends))
+
+    def _unrated(self, target: str) -> Claim:
+        """The amount has no rate to a currency."""
+        limit = Limit(value=Decimal(1), currency=target)
+        lacking = {c for c in self._currencies if amounts.edge(c, limit, self.exchange) is None}
+        return self._logic.where(self.gross, lambda point: point.value and point.currency in lacking)
 
     def _at_least(self, own: Point) -> Claim:
-        def holds(point: Point) -> bool:
-            return point.currency == own.currency and point.value is not None and point.value >= (own.value or 0)
+        def reaches(amount: tuple[Total, ...]) -> bool:
+            return any(part.value >= (own.value or 0) for part in amount)
 
-        return self._logic.where(self.gross, holds)
+        return self._logic.both(self.in_currency(own.currency), -self.below(reaches))
+
+    def _ladder(self, currency: str | None) -> tuple[list[tuple[Total, ...]], list[int]]:
+        """The amounts in a currency in rising order, and the mask of the first N of them."""
+        own = [(index, point) for index, point in enumerate(self.gross.values) if point.currency == currency]
+        own.sort(key=lambda entry: -1 if entry[1].value is None else entry[1].value)
+        return [point.total or () for _, point in own], [0, *accumulate(1 << index for index, _ in own)]
 
     def _points(self, limits: list[Limit], *, both_ends: bool = False) -> list[Point]:
         return [

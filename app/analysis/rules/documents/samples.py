@@ -66,21 +66,21 @@ def sets(items: Sequence[str], tests: Sequence[Condition]) -> list[list[str]]:
     return list(found.values())[:MAXIMUM_SETS]
 
 
-def suggested_by(schema: Any) -> Iterator[Any]:
-    """Values that may fit a JSON Schema. The caller checks them."""
+def suggested_by(schema: Any, room: int = 100) -> Iterator[Any]:
+    """Values that may fit a JSON Schema. The caller checks them. Lists within lists share `room` entries."""
     if not isinstance(schema, dict):
         yield "example"
         return
     yield from (schema[name] for name in ("const", "default") if name in schema)
     yield from (*schema.get("enum", ()), *schema.get("examples", ()))
     for part in (*schema.get("oneOf", ()), *schema.get("anyOf", ()), *schema.get("allOf", ())):
-        yield from suggested_by(part)
+        yield from suggested_by(part, room)
     kinds = schema.get("type", "string")
     for kind in kinds if isinstance(kinds, list) else [kinds]:
-        yield from _of_type(kind, schema)
+        yield from _of_type(kind, schema, room)
 
 
-def _of_type(kind: str, schema: dict[str, Any]) -> Iterator[Any]:
+def _of_type(kind: str, schema: dict[str, Any], room: int) -> Iterator[Any]:
     match kind:
         case "string":
             length = min(max(int(schema.get("minLength", 1)), 1), 1000)
@@ -91,11 +91,11 @@ def _of_type(kind: str, schema: dict[str, Any]) -> Iterator[Any]:
         case "boolean":
             yield from (False, True)
         case "array":
-            items = list(suggested_by(schema.get("items")))
-            size = min(int(schema.get("minItems", 0)), 100)
+            size = min(int(schema.get("minItems", 0)), room)
+            items = list(suggested_by(schema.get("items"), room // max(size, 1)))
             yield from (items[:size], items[:1] * size)
         case "object":
             properties = schema.get("properties", {})
-            yield {name: next(suggested_by(properties.get(name)), None) for name in schema.get("required", ())}
+            yield {name: next(suggested_by(properties.get(name), room), None) for name in schema.get("required", ())}
         case _:
             yield None

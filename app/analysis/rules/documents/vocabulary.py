@@ -41,13 +41,12 @@ class Vocabulary:
         return any(fact in self.literals for fact in facts)
 
     def thresholds(self, *facts: str) -> list[Limit]:
-        return [
-            Limit(value=Decimal(literal), currency=test.currency)
-            for fact in facts
-            for test in self.tests.get(fact, ())
-            for literal in literals_of(test)
-            if test.currency
-        ]
+        return [limit for fact in facts for test in self.tests.get(fact, ()) for limit in _thresholds_of(test)]
+
+    def sharp_thresholds(self) -> set[Limit]:
+        """Those that an amount may fare differently on than just below."""
+        tests = (test for each in self.tests.values() for test in each if test.operator not in ("GT", "LTE"))
+        return {limit for test in tests for limit in _thresholds_of(test)}
 
     def limits(self, roster: Roster) -> list[Limit]:
         """Every ceiling that the routing amount may be held against."""
@@ -72,6 +71,10 @@ class Vocabulary:
         self.needs_authority |= any(step.require_authority for step in template.steps) or any(
             finder.require_authority or finder.selector == "MANAGER_CHAIN" for finder in finders
         )
+
+
+def _thresholds_of(test: Condition) -> list[Limit]:
+    return [Limit(value=Decimal(each), currency=test.currency) for each in literals_of(test) if test.currency]
 
 
 def _conditions(template: Template) -> Iterator[Condition | None]:
