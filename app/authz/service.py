@@ -12,12 +12,13 @@ from app.audit import service as audit
 from app.audit.model import Fact
 from app.authz import errors, store
 from app.authz.model import Delegation, DelegationScope
+from app.authz.rules.actors import against_scope
 from app.authz.rules.delegations import Delegations, require_room_for
 from app.db.cache import StampedCache
 from app.db.tx import Tx
 from app.directory.model.roster import Roster
 from app.directory.service import current as directory
-from app.kernel.actor import Actor, Role
+from app.kernel.actor import Actor, Role, Scope
 from app.kernel.clock import rfc3339
 from app.kernel.etag import Tag
 from app.kernel.ids import new_id
@@ -67,6 +68,7 @@ def reasons_of(tx: Tx, delegations: list[Delegation]) -> dict[UUID, str]:
 def create(tx: Tx, actor: Actor, new: NewDelegation, document_types: Collection[str]) -> Delegation:
     delegator_id = new.delegator_membership_id or actor.membership_id
     if delegator_id == actor.membership_id:
+        _require_scope(actor, Scope.DECIDE)
         actor.require_anywhere(Role.REVIEWER)
     else:
         _require_admin(actor)
@@ -100,6 +102,8 @@ def revoke(tx: Tx, actor: Actor, delegation: Delegation, tag: Tag) -> Delegation
     """The delegator takes it back, the delegate declines it, or a workflow-admin ends it."""
     if not _takes_part(actor, delegation):
         _require_admin(actor)
+    elif not actor.holds(Role.WORKFLOW_ADMIN):
+        _require_scope(actor, Scope.DECIDE)
     if delegation.status(tx.now) in ("REVOKED", "EXPIRED"):
         raise errors.DelegationEnded
     tag.require(delegation.tag)
@@ -126,6 +130,12 @@ def _require_admin(actor: Actor) -> None:
         raise errors.NotYourDelegation
     if not actor.is_human:
         raise errors.HumansOnly
+    _require_scope(actor, Scope.ADMIN)
+
+
+def _require_scope(actor: Actor, scope: Scope) -> None:
+    if refusal := against_scope(actor, scope):
+        raise refusal
 
 
 def _faults(

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from uuid import UUID
 
 from app.db.tx import Tx
 from app.execution.model import Run
@@ -31,13 +32,16 @@ def preview(tx: Tx, actor: Actor, verdicts: Sequence[Verdict], *, approving: boo
     """Tries each verdict on a working copy that is never saved. The first fit for bulk sets the type and purpose."""
     world = runs.world(tx)
     found: list[Run | Refusal] = []
+    # One copy of each run, since an item can change what a later one on the same run is answered with.
+    copies: dict[UUID, Run] = {}
     batch = None
     for verdict in verdicts:
         try:
-            found.append(run := sight.read_by_task(tx, actor, verdict.task_id, "BULK"))
+            run = sight.read_by_task(tx, actor, verdict.task_id, "BULK")
         except Refusal as refusal:
             found.append(refusal)
             continue
+        found.append(copies.setdefault(run.workflow.id, run))
         task = run.tasks[verdict.task_id]
         if not (
             batch or isinstance(standing(run, task, actor, world), Refusal) or against_bulk(run, task, None, world)
@@ -45,16 +49,18 @@ def preview(tx: Tx, actor: Actor, verdicts: Sequence[Verdict], *, approving: boo
             batch = Batch.of(run, task)
     batched = [replace(verdict, batch=batch or Batch("", "")) for verdict in verdicts]
     refusals: list[Refusal | None] = []
-    sums: dict[str, Decimal] = defaultdict(Decimal)
     for verdict, outcome in zip(batched, found, strict=True):
         if isinstance(outcome, Run):
             try:
                 (decide.approve if approving else decide.reject)(outcome, actor, verdict, world)
-                for part in outcome.snapshot.document.routing_amount:
-                    sums[part.currency] += part.value
+                outcome.change_workflow(version=outcome.workflow.version + 1)
             except Refusal as refusal:
                 outcome = refusal
         refusals.append(outcome if isinstance(outcome, Refusal) else None)
+    sums: dict[str, Decimal] = defaultdict(Decimal)
+    for run in copies.values():
+        for part in run.snapshot.document.routing_amount if run.new_decisions else ():
+            sums[part.currency] += part.value
     return Preview(
         batched, refusals, [Total(value=value, currency=currency) for currency, value in sorted(sums.items())]
     )

@@ -42,6 +42,7 @@ class Offboarding(Model):
     document_owner_ref: Ref | None = None
     """Takes the unfinished documents. By default the successor, who then cannot approve them."""
     reason: Text
+    """Kept in the audit ledger, and not shown on any document."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +73,10 @@ def prepare(tx: Tx, actor: Actor, request: Offboarding) -> Departure:
     roster = directory.roster(tx)
     require_valid(_faults(request, roster, tx))
     leaver, successor = roster.members[request.member_ref], roster.members.get(request.successor_ref or "")
-    succession = Succession(
-        leaver, successor, roster.members.get(request.document_owner_ref or "") or successor, request.reason
-    )
+    lent = delegations.standing(tx).held_by(actor.membership_id, tx.now)
+    if successor and any(each.delegator_membership_id == successor.membership_id for each in lent):
+        raise NotToYourself("You stand in for the successor, so the tasks would be yours. Ask another administrator.")
+    succession = Succession(leaver, successor, roster.members.get(request.document_owner_ref or "") or successor)
     plan = sync.plan_offline(roster, _directory_changes(roster, leaver, successor), tx.now)
     require_lasting_admin(plan.roster, tx.now)
     return Departure(succession, plan, delegations.standing(tx).involving(leaver.membership_id, tx.now))

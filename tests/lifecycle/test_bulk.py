@@ -3,7 +3,7 @@ import uuid
 import pytest
 
 from tests.support.company import ok, pointers
-from tests.support.lifecycle import in_bulk
+from tests.support.lifecycle import delegates, in_bulk
 from tests.support.policies import claim_of, invoice_of, money, step, template
 
 
@@ -72,3 +72,17 @@ def test_rejecting_in_bulk_needs_a_reason_and_returns_the_documents(bulky):
     assert pointers(in_bulk(bulky.anna, tasks, "reject", comment=" ")) == {"/comment"}
     assert ok(in_bulk(bulky.anna, tasks, "reject", comment="Wrong period."))["succeeded"] == 1
     assert (invoice.state, invoice.read()["canEdit"]) == ("REJECTED", True)
+
+
+def test_the_preview_knows_what_an_earlier_item_does_to_the_same_run(company):
+    cap = {"maximumAmount": money("1000.00 SEK")}
+    company.publishes(template(step("both", "anna", "carl", mode="ALL_OF"), bulk=cap))
+    company.erp.submits(invoice_of("100.00 SEK"))
+    ok(delegates(company.carl, company.anna), 201)
+    tasks = company.anna.inbox()
+
+    preview = ok(in_bulk(company.anna, tasks, query="?dryRun=true"))
+
+    assert [each.get("code") for each in preview["outcomes"]] == [None, "already-counted"]
+    assert preview["totals"] == [money("100.00 SEK")]
+    assert ok(in_bulk(company.anna, tasks))["outcomes"] == preview["outcomes"]

@@ -144,3 +144,33 @@ def test_scenario_14_a_delegation_outlasts_a_sync_and_both_its_ends_are_audited(
         delegation["delegationId"],
     )
     assert [entry.action for entry in entries] == ["DELEGATION_CREATED", "DELEGATION_REVOKED"]
+
+
+def test_someone_who_was_skipped_in_a_step_does_not_count_again_as_a_delegate(company):
+    both = step("both", "anna", "carl", mode="ALL_OF")
+    company.publishes(template(step("first", "anna"), both, skipRepeatedApprover=True))
+    invoice = company.erp.submits(invoice_of("100.00 SEK"))
+    ok(delegates(company.carl, company.anna), 201)
+    company.anna.approves(invoice)
+
+    assert refusal(company.anna.tries_to_approve(invoice.task_of("carl"))) == (403, "already-counted")
+    assert company.carl.approves(invoice)["workflowState"] == "APPROVED"
+
+
+def test_ones_own_delegations_take_the_scope_decide_and_other_peoples_the_scope_admin(acme):
+    deciding, administering = acme.wanda.with_token("decide"), acme.anna.with_token("admin")
+    missing = (403, "missing-scope")
+
+    assert refusal(delegates(acme.anna, acme.carl, by=deciding)) == missing
+    assert refusal(delegates(acme.anna, acme.carl, by=administering)) == missing
+    delegation = ok(delegates(acme.anna, acme.carl, by=acme.wanda.with_token("admin")), 201)
+    assert refusal(revokes(deciding, delegation)) == refusal(revokes(administering, delegation)) == missing
+    ok(revokes(acme.carl.with_token("decide"), delegation), 204)
+
+
+def test_a_document_without_a_cost_centre_is_outside_every_list_of_cost_centres(company):
+    company.publishes(template(step("one", "anna")))
+    company.erp.submits(invoice_of("100.00 SEK", costCenterRef=None))
+    ok(delegates(company.anna, company.carl, costCenterRefs=["cc-410"]), 201)
+
+    assert (len(company.anna.inbox()), company.carl.inbox(state="all")) == (1, [])

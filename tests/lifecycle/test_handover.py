@@ -1,4 +1,7 @@
-from tests.support.company import ok, refusal
+import uuid
+from types import SimpleNamespace
+
+from tests.support.company import ok, pointers, refusal
 from tests.support.lifecycle import adds, blocked, delegates, grants, in_bulk, on_run, reassigns
 from tests.support.policies import above, claim_of, invoice_of, money, payslip_of, role, step, template
 
@@ -117,3 +120,33 @@ def test_scenario_16_an_admin_cannot_reach_their_own_claim_by_any_way(company):
     assert [each["code"] for each in ok(in_bulk(wanda, [task]))["outcomes"]] == ["own-document"]
     assert refusal(reassigns(wanda, task, company.carl)) == (403, "own-document")
     assert (claim.state, claim.workflow["version"]) == ("IN_REVIEW", 0)
+
+
+def test_an_admin_cannot_give_a_task_to_someone_they_stand_in_for(acme):
+    acme.changes("wanda", roles=["workflow-admin", "reviewer"])
+    invoice = acme.erp.submits(invoice_of("4000.00 SEK"))
+    ok(delegates(acme.carl, acme.wanda), 201)
+
+    assert refusal(reassigns(acme.wanda, invoice.task_of("anna"), acme.carl)) == (403, "not-to-yourself")
+    ok(reassigns(acme.anna, invoice.task_of("anna"), acme.carl))
+
+
+def test_a_stale_tag_is_reported_before_an_unknown_member_or_step(acme):
+    invoice, nobody = acme.erp.submits(invoice_of("4000.00 SEK")), SimpleNamespace(id=str(uuid.uuid4()))
+    task, stale = invoice.task_of("anna"), {"etag": '"workflow:9"'}
+
+    assert reassigns(acme.anna, task | stale, nobody).status_code == 412
+    assert adds(acme.anna, invoice, nobody, **stale).status_code == 412
+    assert adds(acme.anna, invoice, acme.carl, stepKey="none", **stale).status_code == 412
+    assert pointers(reassigns(acme.anna, task, nobody)) == {"/toMembershipId"}
+    assert pointers(adds(acme.anna, invoice, nobody, stepKey="none")) == {"/membershipId", "/stepKey"}
+
+
+def test_allowed_actions_are_the_persons_whatever_scopes_the_reading_token_has(acme):
+    invoice = acme.erp.submits(invoice_of("4000.00 SEK"))
+
+    for person in (acme.anna, acme.wanda):
+        with_all, read_only = (ok(each.get(invoice.path))["workflow"] for each in (person, person.with_token("read")))
+        assert "REASSIGN" in with_all["allowedActions"]
+        assert read_only == with_all
+    assert acme.anna.with_token("read").task_for(invoice)["canReassign"] is True

@@ -1,7 +1,7 @@
 from datetime import datetime, timedelta
 
 from tests.support.company import ok, pointers, refusal
-from tests.support.lifecycle import asks, blocked, event_names, on_investigation, on_run, resumes
+from tests.support.lifecycle import asks, blocked, delegates, event_names, on_investigation, on_run, resumes, revokes
 from tests.support.policies import invoice_of
 
 
@@ -105,3 +105,18 @@ def test_a_comment_moves_no_tag_and_a_restricted_one_stays_with_admins_and_audit
         assert "Looks fine." in acme.anna.get(f"{path}/{route}").text
         assert "Check this supplier." not in acme.anna.get(f"{path}/{route}").text
         assert "Check this supplier." in acme.audrey.get(f"{path}/{route}").text
+
+
+def test_a_question_from_a_delegate_whose_delegation_has_ended_is_listed_once_it_is_answered(acme):
+    invoice = acme.erp.submits(invoice_of("4000.00 SEK"))
+    delegation = ok(delegates(acme.anna, acme.carl), 201)
+    ok(asks(acme.carl, invoice, acme.olle), 201)
+    ok(on_investigation(acme.olle, invoice, "response", response="Yes"))
+    assert blocked(acme.wanda) == {}
+
+    ok(revokes(acme.anna, delegation), 204)
+
+    assert resumes(acme.carl, invoice).status_code == 404
+    listed = blocked(acme.wanda)[invoice.workflow_id]
+    assert (listed["reason"], listed["remedies"][0]["action"]) == ("OPENER_INACTIVE", "RESUME")
+    ok(resumes(acme.wanda, invoice))

@@ -1,6 +1,7 @@
 from tests.support.company import ok, pointers, refusal
 from tests.support.lifecycle import asks, blocked, delegates
 from tests.support.policies import claim_of, invoice_of, owner, step, template
+from tests.support.stored import content_of
 
 
 def offboards(admin, ref, query="", **body):
@@ -59,3 +60,25 @@ def test_offboarding_is_refused_for_the_last_admin_oneself_and_other_roles(compa
     assert refusal(offboards(company.wanda, "anna", successorRef="wanda")) == (403, "not-to-yourself")
     assert refusal(offboards(company.admin, "anna")) == (403, "missing-role")
     assert pointers(offboards(company.wanda, "nobody", successorRef="neither")) == {"/memberRef", "/successorRef"}
+
+
+def test_why_someone_left_is_not_told_to_the_people_on_their_documents(acme):
+    invoice = acme.sam.submits(invoice_of("4000.00 SEK"))
+    asked = acme.sam.submits(invoice_of("4000.00 SEK", costCenterRef="cc-400"))
+    ok(asks(acme.bo, asked, acme.anna), 201)
+
+    ok(offboards(acme.wanda, "anna", successorRef="carl", reason="Dismissed for misconduct."))
+
+    assert (invoice.waiting_for, asked.workflow["investigation"]["investigator"]["ref"]) == (["carl"], "carl")
+    for document in (invoice, asked):
+        for route in ("comments", "history"):
+            assert "misconduct" not in str(ok(acme.sam.get(f"/workflows/{document.workflow_id}/{route}")))
+    (entry,) = acme.rows("audit_events", "action = 'MEMBER_OFFBOARDED'")
+    assert content_of(acme, entry.id)["facts"]["reason"] == "Dismissed for misconduct."
+
+
+def test_the_successor_cannot_be_someone_the_admin_stands_in_for(company):
+    company.changes("wanda", roles=["workflow-admin", "reviewer"])
+    ok(delegates(company.carl, company.wanda), 201)
+
+    assert refusal(offboards(company.wanda, "anna", successorRef="carl")) == (403, "not-to-yourself")

@@ -1,6 +1,6 @@
 from tests.support.company import ok, refusal
 from tests.support.lifecycle import asks, event_names, grants, on_run, operator, override_request, overrides
-from tests.support.policies import claim_of, invoice_of, money, step, template
+from tests.support.policies import claim_of, invoice_of, money, payslip_of, step, template
 
 
 def test_an_override_approves_under_its_own_name_and_opens_a_review(acme):
@@ -85,3 +85,25 @@ def test_above_the_threshold_a_second_operator_confirms(acme, clock):
     ok(overrides(olga, invoice), 202)
     assert refusal(on_run(otto, invoice, "override-approval", **first)) == (403, "step-up-proof-invalid")
     assert ok(overrides(otto, invoice))["workflowState"] == "APPROVED"
+
+
+def test_the_retry_of_an_override_is_replayed_although_the_operator_no_longer_sees_the_run(acme):
+    invoice, otto = acme.erp.submits(invoice_of("100.00 SEK")), operator(acme)
+    path, request = f"/workflows/{invoice.workflow_id}/override-approval", override_request(otto, invoice)
+
+    first, again = (otto.post(path, request, etag='"workflow:0"', key="once") for _ in range(2))
+
+    assert (ok(again), again.headers["idempotent-replayed"]) == (ok(first), "true")
+    assert otto.post(path, request, etag='"workflow:1"').status_code == 404
+
+
+def test_a_request_lapses_when_its_operator_loses_the_clearance(company):
+    company.publishes(template(step("payroll", "hanna"), types=["PAYSLIP"]))
+    company.syncs(settings={"secondOperatorAbove": money("1.00 SEK")})
+    payslip, otto, olga = company.pia.submits(payslip_of("100.00 SEK")), operator(company), operator(company, "olga")
+    company.syncs(members=[{"ref": ref, "clearances": ["PAYROLL"]} for ref in ("otto", "olga")])
+    ok(overrides(otto, payslip), 202)
+
+    company.changes("otto", clearances=[])
+
+    assert ok(overrides(olga, payslip), 202)["workflowState"] == "IN_REVIEW"

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.company import ok, refusal
-from tests.support.lifecycle import corrects, event_names, happenings, on_document, on_run
+from tests.support.company import Document, ok, refusal
+from tests.support.lifecycle import corrects, delegates, event_names, happenings, on_document, on_run
 from tests.support.policies import invoice_of, owner, role, step, template
 
 LINES = [{"amount": "4000.00", "accountRef": "6540", "description": "Cabel"}]
@@ -141,3 +141,41 @@ def test_a_migration_is_previewed_and_recompiles_the_same_version(correcting):
         "SUPERSEDED",
         "IN_REVIEW",
     ]
+
+
+def test_whoever_makes_a_material_correction_counts_as_a_coder_whatever_they_changed(company):
+    finance = step(
+        "finance", role("finance-approver"), correctableFields=["payeeAccounts"], separation={"denyPriorCoder": True}
+    )
+    company.publishes(template(finance))
+    invoice = company.sam.submits(invoice_of("4000.00 SEK"))
+
+    ok(corrects(company.fia, invoice, payeeAccounts=["SE4550000000058398257466"]), 201)
+
+    assert invoice.waiting_for == ["filip"]
+
+
+def test_a_cancelled_document_is_no_longer_unroutable_and_cannot_be_retried(acme):
+    refused = acme.sam.tries_to_submit(invoice_of("100.00 SEK", costCenterRef="cc-490"))
+    invoice = Document(acme.sam, ok(refused, 422)["documentId"])
+    ok(on_document(acme.sam, invoice, "cancel"))
+    acme.syncs(costCenters=[{"ref": "cc-490", "ownerRef": "carl"}])
+
+    retried = acme.wanda.post(f"{invoice.path}/retry", {}, etag=invoice.read()["etag"])
+
+    assert (retried.status_code, invoice.state) == (409, "CANCELLED")
+    assert ok(acme.wanda.get("/unroutable-documents"))["items"] == []
+
+
+def test_a_delegators_unroutable_documents_do_not_cut_the_delegates_own_list_short(acme):
+    for _ in range(2):
+        lent = acme.sam.submits(invoice_of("100.00 SEK", costCenterRef="cc-420"))
+        acme.carl.rejects(lent)
+        ok(lent.tries_to_edit(costCenterRef="cc-490"))
+        ok(lent.tries_to_submit(), 422)
+    own = ok(acme.anna.tries_to_submit(invoice_of("100.00 SEK", costCenterRef="cc-490")), 422)
+    ok(delegates(acme.carl, acme.anna, documentTypes=["RECEIPT"]), 201)
+
+    listed = ok(acme.anna.get("/unroutable-documents", limit=1))["items"]
+
+    assert [item["documentId"] for item in listed] == [own["documentId"]]

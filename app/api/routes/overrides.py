@@ -156,6 +156,7 @@ def override_approval(call: CurrentCall, workflow_id: WorkflowId, body: Override
     )
 
     def act(tx: Tx, actor: Actor, run: Run) -> Reply:
+        sight.require_run(tx, actor, run)
         done, decision = overrides.override(tx, actor, run, emergency, body.step_up_proof_id)
         view = Overridden(
             **moved(run),
@@ -166,9 +167,10 @@ def override_approval(call: CurrentCall, workflow_id: WorkflowId, body: Override
             bypassed_task_count=len(done.task_ids) if decision else 0,
             review_required=done.state == "AWAITING_REVIEW",
         )
-        return run_reply(run, view, 200 if decision else 202)
+        # It holds only ids and states, so replaying it needs no sight of the document.
+        return reply(view, 200 if decision else 202, tag=run.workflow.tag)
 
-    response = call.write_on(lambda tx, actor: sight.lock_run(tx, actor, workflow_id), act)
+    response = call.write_on(lambda tx, actor: sight.lock_overridden_too(tx, actor, workflow_id), act)
     log.warning("emergency_override", workflow_id=str(workflow_id), status=response.status_code)
     return response
 

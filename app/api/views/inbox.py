@@ -2,6 +2,7 @@ from uuid import UUID
 
 from app.api.views.actions import Unavailable, allowed, unavailable
 from app.api.views.common import Person, person
+from app.authz.rules.actors import with_every_scope
 from app.compiler.model import Share
 from app.execution.model import Run, World
 from app.execution.rules import bulk, handover
@@ -106,7 +107,7 @@ def inbox_item(item: Item, actor: Actor, world: World) -> InboxItem:
         assignment_reason=assignment_reason(task, actor.membership_id, roster),
         delegation_id=item.delegation.id if item.delegation else None,
         acting_for=person(roster, task.assigned_membership_id) if item.delegation else None,
-        can_reassign=handover.against_reassigning(run, task, actor, world) is None,
+        can_reassign=handover.against_reassigning(run, task, with_every_scope(actor), world) is None,
         can_bulk=item.state == "actionable" and bulk.against_bulk(run, task, None, world) is None,
         can_edit="CORRECT" in allowed(item.actions),
         correctable_fields=list(plan.correctable_fields),

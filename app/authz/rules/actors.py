@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime
 
 from app.authz.errors import HumansOnly, OwnDocument, missing_scope
@@ -26,6 +27,16 @@ def as_actor(member: Member, identity: Identity, now: datetime) -> Actor:
         roles=member.roles_at(now),
         clearances=frozenset(member.clearances),
     )
+
+
+def as_absent(member: Member, now: datetime) -> Actor:
+    """For asking what a member who is not the caller could do."""
+    return as_actor(member, Identity(member.issuer, member.subject, frozenset(Scope)), now)
+
+
+def with_every_scope(actor: Actor) -> Actor:
+    """For telling a reader what they could do: they may well act with another token than the one they read with."""
+    return replace(actor, identity=replace(actor.identity, scopes=frozenset(Scope)))
 
 
 def against_administering(actor: Actor, entity: str | None, relations: frozenset[Relation]) -> Refusal | None:

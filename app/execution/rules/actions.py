@@ -1,9 +1,10 @@
 """What a reader could do now, from the same rules that the commands enforce. It guides rendering and grants nothing."""
 
+from app.authz.rules.actors import with_every_scope
 from app.execution import errors
 from app.execution.model import Run, Task, World
 from app.execution.rules import correct, ending, handover, investigate, override
-from app.execution.rules.standing import against_approving, against_stepping_in, standing, tasks_for
+from app.execution.rules.standing import against_approving, against_files, against_stepping_in, standing, tasks_for
 from app.intake.model import Document
 from app.intake.rules import rights
 from app.kernel.actor import Actor, Role
@@ -22,11 +23,14 @@ def on_task(run: Run, task: Task, actor: Actor, world: World) -> Actions:
 
 
 def against_migrating(run: Run, actor: Actor) -> Refusal | None:
-    return against_stepping_in(run, actor) or (None if run.workflow.is_live else errors.WorkflowEnded())
+    return against_stepping_in(run, actor) or (against_files(run) if run.workflow.is_live else errors.WorkflowEnded())
 
 
 def on_run(run: Run, actor: Actor, world: World) -> Actions:
     """An action is listed if it could be the reader's, and is open if it is open on any task."""
+    if not run.workflow.is_live:
+        return {}
+    actor = with_every_scope(actor)
     actions: Actions = {}
 
     def offer(name: str, refusal: Refusal | None) -> None:
@@ -45,18 +49,17 @@ def on_run(run: Run, actor: Actor, world: World) -> Actions:
         offer("RESUME", investigate.against_resuming(run, case, actor))
         offer("REASSIGN_INVESTIGATION", investigate.against_reassigning(run, case, actor))
         offer("WITHDRAW_INVESTIGATION", investigate.against_steering(run, case, actor))
-    if run.workflow.is_live:
-        offer("ADD_APPROVER", handover.against_adding(run, actor, world))
-        offer("WITHDRAW", ending.against_ending(run, actor))
-        offer("CANCEL", ending.against_ending(run, actor))
-        if is_admin:
-            offer("MIGRATE", against_migrating(run, actor))
-        if actor.holds(Role.OVERRIDE_OPERATOR, entity=run.entity):
-            authority = override.authority_of(run, actor, world)
-            offer(
-                "OVERRIDE",
-                override.against_operating(run, actor) or (authority if isinstance(authority, Refusal) else None),
-            )
+    offer("ADD_APPROVER", handover.against_adding(run, actor, world))
+    offer("WITHDRAW", ending.against_ending(run, actor))
+    offer("CANCEL", ending.against_ending(run, actor))
+    if is_admin:
+        offer("MIGRATE", against_migrating(run, actor))
+    if actor.holds(Role.OVERRIDE_OPERATOR, entity=run.entity):
+        authority = override.authority_of(run, actor, world)
+        offer(
+            "OVERRIDE",
+            override.against_operating(run, actor) or (authority if isinstance(authority, Refusal) else None),
+        )
     return actions
 
 

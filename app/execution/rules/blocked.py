@@ -7,9 +7,8 @@ from uuid import UUID
 from app.compiler.rules.assignment import WHY
 from app.compiler.rules.staffing import Demand, first_unstaffable
 from app.execution.model import Run, Step, StepState, Task, World
-from app.execution.rules.investigate import can_investigate
 from app.execution.rules.progress import name_of
-from app.execution.rules.standing import bar_on_holder
+from app.execution.rules.standing import bar_on_holder, can_reach
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +35,9 @@ def obstacles(run: Run, world: World) -> list[Obstacle]:
         step = steps[index]
         message = "Everyone who could approve this step is needed for an earlier one, and it needs different people."
         found += [Obstacle("TOO_FEW_DISTINCT_PEOPLE", message, step.step_key, task.id) for task in _waiting(run, step)]
+    if run.document.has_unsafe_file:
+        message = "A file of this version has failed a malware scan since it was submitted."
+        found.insert(0, Obstacle("UNSAFE_FILE", message, steps[0].step_key))
     return found
 
 
@@ -69,7 +71,8 @@ def _of_investigation(run: Run, world: World) -> Iterator[Obstacle]:
         return
     answered = case.state == "ANSWERED"
     awaited = case.opened_by_membership_id if answered else case.investigator_membership_id
-    if not can_investigate(run, awaited, world):
+    # An opener who stood in for someone loses sight of the run when the delegation ends.
+    if not can_reach(run, awaited, world):
         message = (
             f"{world.roster.by_id[awaited].display_name} can no longer {'resume the run' if answered else 'answer'}."
         )

@@ -1,5 +1,6 @@
 """Changing who is asked in a live run: reassigning a task, and adding an approver."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from uuid import UUID
 
@@ -15,6 +16,7 @@ from app.execution.rules.progress import name_of
 from app.execution.rules.standing import (
     against_handling,
     against_stepping_in,
+    delegation_for,
     grounds_for,
     not_actionable,
     parties,
@@ -26,7 +28,7 @@ from app.intake.rules.rights import joined
 from app.kernel.actor import Actor, Role, Scope
 from app.kernel.etag import Tag
 from app.kernel.ids import new_id
-from app.kernel.refusal import FieldError, Invalid, Refusal
+from app.kernel.refusal import FieldError, Refusal, require_valid
 from app.policy.model.template import MAXIMUM_TASKS
 
 
@@ -48,8 +50,13 @@ def _is_barred_party(run: Run, task: Task, actor: Actor) -> bool:
 def reassign(run: Run, actor: Actor, task_id: UUID, tag: Tag, to: UUID, reason: str, world: World) -> Task:
     task = run.tasks[task_id]
     require(against_reassigning(run, task, actor, world))
-    new = require(successor_of(run, task, _other_member(actor, to, "/toMembershipId", world), world))
+    target = _other_member(actor, to, world)
+    new = require(successor_of(run, task, target, world)) if target else None
+    if new and against_handling(run, task, actor, world) and delegation_for(run, new, actor.membership_id, world):
+        raise NotToYourself("You stand in for this person, so the task would be yours. Choose someone else.")
     require_tag(run, task, tag)
+    require_valid(_unknown("/toMembershipId", "member with this id", target))
+    assert new is not None
     return hand_over(run, task, new, "REASSIGNED", run.comment(actor, "REASON", reason, task), world)
 
 
@@ -85,10 +92,13 @@ def add_approver(
     step = (
         next((each for each in run.steps.values() if each.step_key == step_key), None) if step_key else run.active_step
     )
-    if step is None:
-        raise Invalid(errors=[FieldError("/stepKey", "unknown-reference", "The workflow has no step with this key.")])
-    new = require(additional_task(run, step, _other_member(actor, member_id, "/membershipId", world), world))
+    target = _other_member(actor, member_id, world)
+    new = require(additional_task(run, step, target, world)) if step and target else None
     tag.require(run.workflow.tag)
+    require_valid(
+        [*_unknown("/membershipId", "member with this id", target), *_unknown("/stepKey", "step with this key", step)]
+    )
+    assert new is not None
     return add(run, new, "ADDED_BY_PARTICIPANT", run.comment(actor, "REASON", reason), world)
 
 
@@ -137,12 +147,15 @@ def _added_basis(run: Run, step: Step, member: Member) -> Basis:
     )
 
 
-def _other_member(actor: Actor, member_id: UUID, at: str, world: World) -> Member:
+def _other_member(actor: Actor, member_id: UUID, world: World) -> Member | None:
     if member_id == actor.membership_id:
         raise NotToYourself
-    if member_id not in world.roster.by_id:
-        raise Invalid(errors=[FieldError(at, "unknown-reference", "There is no member with this id.")])
-    return world.roster.by_id[member_id]
+    return world.roster.by_id.get(member_id)
+
+
+def _unknown(at: str, what: str, found: object) -> Iterator[FieldError]:
+    if found is None:
+        yield FieldError(at, "unknown-reference", f"There is no {what}.")
 
 
 def _new_task(run: Run, step: Step, member: Member, bases: tuple[Basis, ...], world: World) -> Task:

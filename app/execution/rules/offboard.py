@@ -11,6 +11,9 @@ from app.intake.model import Document
 from app.intake.rules.rights import joined
 from app.kernel.actor import Actor
 
+# Every participant reads a run's comments, so why someone left stays in the audit ledger.
+_REASON = "The person who was asked has left."
+
 
 @dataclass(frozen=True, slots=True)
 class Succession:
@@ -19,7 +22,6 @@ class Succession:
     successor: Member | None
     # Takes the documents.
     heir: Member | None
-    reason: str
 
 
 @dataclass
@@ -44,8 +46,7 @@ def hand_over_run(run: Run, actor: Actor, succession: Succession, world: World) 
     for task in [each for each in run.tasks.values() if each.is_open and each.assigned_membership_id == leaver]:
         offer = handover.successor_of(run, task, successor, world) if successor else None
         if isinstance(offer, Task):
-            comment_id = run.comment(actor, "REASON", succession.reason, task)
-            moved.task_ids.append(handover.hand_over(run, task, offer, "OFFBOARDED", comment_id, world).id)
+            moved.task_ids.append(handover.hand_over(run, task, offer, "OFFBOARDED", None, world).id)
         else:
             moved.left[task.id] = offer.detail if offer else "No successor was named."
     case = run.investigation
@@ -53,6 +54,6 @@ def hand_over_run(run: Run, actor: Actor, succession: Succession, world: World) 
     if case and asked and successor:
         to = successor.membership_id
         if to != case.opened_by_membership_id and investigate.can_investigate(run, to, world):
-            investigate.reassign(run, actor, case, run.workflow.tag, to, succession.reason, world)
+            investigate.reassign(run, actor, case, run.workflow.tag, to, _REASON, world)
             moved.investigation_id = case.id
     return moved

@@ -7,12 +7,12 @@ from uuid import UUID
 from app.authz.errors import HumansOnly, LimitExceeded, OwnDocument, StepUpRequired
 from app.authz.model import INTERESTED, Bar
 from app.authz.rules import eligibility
-from app.authz.rules.actors import as_actor
+from app.authz.rules.actors import as_absent
 from app.execution import errors
 from app.execution.model import Decision, Override, Proof, ReviewVerdict, Run, World
 from app.execution.rules import progress
 from app.execution.rules.decide import record_act
-from app.execution.rules.standing import require
+from app.execution.rules.standing import against_files, can_reach, require
 from app.kernel.actor import Actor, Identity, Role, missing_role
 from app.kernel.canonical import Json
 from app.kernel.etag import Tag
@@ -53,7 +53,7 @@ def against_operating(run: Run, actor: Actor) -> Refusal | None:
         return missing_role(Role.OVERRIDE_OPERATOR)
     if not actor.is_human:
         return HumansOnly()
-    return None if run.workflow.is_live else errors.WorkflowEnded()
+    return against_files(run) if run.workflow.is_live else errors.WorkflowEnded()
 
 
 def authority_of(run: Run, actor: Actor, world: World) -> Json | Refusal:
@@ -160,11 +160,10 @@ def _needs_second_operator(run: Run, world: World) -> bool:
 
 def _still_backed(run: Run, pending: Override, world: World) -> bool:
     """The first operator's word counts only while they could still give it."""
-    first = world.roster.by_id[pending.requested_by_membership_id]
-    if not (awaits_confirmation(run, pending, world.now) and world.roster.is_active(first, world.now)):
+    first = as_absent(world.roster.by_id[pending.requested_by_membership_id], world.now)
+    if not (awaits_confirmation(run, pending, world.now) and can_reach(run, first.membership_id, world)):
         return False
-    as_first = as_actor(first, Identity(first.issuer, first.subject, frozenset()), world.now)
-    return against_operating(run, as_first) is None and not isinstance(authority_of(run, as_first, world), Refusal)
+    return against_operating(run, first) is None and not isinstance(authority_of(run, first, world), Refusal)
 
 
 def against_reviewing(run: Run, done: Override, actor: Actor) -> Refusal | None:

@@ -4,11 +4,13 @@ from dataclasses import replace
 from typing import TypeVar
 from uuid import UUID
 
+from app.attachments.errors import UnsafeAttachment
 from app.authz.errors import HumansOnly, refusal_for
-from app.authz.model import Bar, Delegation, Grounds, Parties
-from app.authz.rules.actors import against_administering
+from app.authz.model import Bar, Delegation, Grounds, Parties, Sight
+from app.authz.rules.actors import against_administering, as_absent
 from app.authz.rules.delegations import covers
 from app.authz.rules.eligibility import eligibility
+from app.authz.rules.visibility import sight
 from app.compiler.errors import unmet
 from app.directory.model.entries import Member
 from app.execution import errors
@@ -67,9 +69,18 @@ def is_lent(run: Run, member_id: UUID, world: World) -> bool:
     )
 
 
+def can_reach(run: Run, member_id: UUID, world: World) -> bool:
+    """Whether a member who has had a part in the run could still send a command about it."""
+    member, document = world.roster.by_id[member_id], run.document
+    lent = is_lent(run, member_id, world)
+    seen = sight(as_absent(member, world.now), document.exposure, document.relations(member_id), lent=lent)
+    return seen is Sight.FULL and world.roster.is_active(member, world.now)
+
+
 def parties(run: Run, step: Step) -> Parties:
     prior: set[UUID] = set()
-    counted: set[UUID] = set()
+    # A skip stands for its holder's approval, and leaves no decision behind.
+    counted = {task.assigned_membership_id for task in run.tasks_of(step) if task.state == TaskState.SKIPPED}
     for decision in run.decisions:
         if decision.task_snapshot_id and decision.decision_type in ("APPROVE", "REJECT"):
             people = filter(None, (decision.actor_membership_id, decision.acting_for_membership_id))
@@ -132,4 +143,9 @@ def require_tag(run: Run, task: Task, tag: Tag) -> None:
 def against_approving(run: Run, task: Task) -> Refusal | None:
     """A step's precondition stops approval only: the way out is to reject or correct."""
     failed = run.plan_of(run.step_of(task)).unmet_preconditions
-    return unmet(failed[0].code, failed[0].message) if failed else None
+    return against_files(run) or (unmet(failed[0].code, failed[0].message) if failed else None)
+
+
+def against_files(run: Run) -> Refusal | None:
+    """No way to an approval leads past malware: no approver, override, deadline or new policy."""
+    return UnsafeAttachment() if run.document.has_unsafe_file else None

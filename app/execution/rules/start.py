@@ -6,6 +6,7 @@ from app.authz.model import Relation
 from app.compiler.model import Snapshot
 from app.execution.model import Run, Step, Stored, Task, Workflow, World
 from app.execution.rules import handover, progress
+from app.intake.errors import WrongState
 from app.intake.model import Document, DocumentState
 from app.intake.rules.rights import joined
 from app.kernel.canonical import labelled, sha256
@@ -15,6 +16,9 @@ from app.kernel.ids import derived_id
 def start(
     before: Document, document: Document, snapshot: Snapshot, prior_run: Run | None, submitter: UUID, world: World
 ) -> Run:
+    # Here, because a refused submission can be retried without passing the checks of a new one.
+    if before.state == DocumentState.CANCELLED:
+        raise WrongState("The document is cancelled. Amend it to submit it again.")
     sealed, selection = snapshot.sealed(), snapshot.selection
     prior = prior_run.workflow if prior_run else None
     workflow = Workflow(

@@ -7,13 +7,13 @@ from uuid import UUID
 from app.audit import service as audit
 from app.authz.model import Relation, Sight
 from app.db.tx import Row, Tx
-from app.execution.model import Aside, Run
+from app.execution.model import Aside, Override, Run
 from app.execution.rules.standing import is_lent
 from app.execution.service import runs
 from app.execution.store import asides
 from app.execution.store import runs as store
 from app.intake.model import Document, DocumentState, Seen
-from app.intake.rules.rights import keeps
+from app.intake.rules.rights import against_clearance, keeps
 from app.intake.service import access
 from app.kernel.actor import Actor
 from app.kernel.refusal import NotFound
@@ -53,6 +53,20 @@ def lock_run(tx: Tx, actor: Actor, workflow_id: UUID) -> Run:
     return _lock(tx, actor, store.locate(tx, workflow_id), "WORKFLOW", workflow_id)
 
 
+def lock_overridden_too(tx: Tx, actor: Actor, workflow_id: UUID) -> Run:
+    """An override ends its operators' sight of the run. They still find it here, so that their retry is replayed."""
+    place = store.locate(tx, workflow_id)
+    if place is None:
+        raise NotFound
+    run = runs.lock(tx, place.id, place.document_id)
+    done = None if run.workflow.is_live else asides.of_workflow(tx, Override, workflow_id)
+    operators = (done.requested_by_membership_id, done.confirmed_by_membership_id) if done else ()
+    if actor.membership_id not in operators or against_clearance(actor, run.document.clearance):
+        require_run(tx, actor, run)
+    audit.aim_at(tx, "WORKFLOW", workflow_id, run.document.id)
+    return run
+
+
 def lock_by_task(tx: Tx, actor: Actor, task_id: UUID) -> Run:
     return _lock(tx, actor, store.locate_task(tx, task_id), "TASK", task_id)
 
@@ -61,7 +75,7 @@ def lock_by_aside(tx: Tx, actor: Actor, kind: type[A], aside_id: UUID) -> tuple[
     before_lock = asides.locate(tx, kind, aside_id)
     if before_lock is None:
         raise NotFound
-    run = _require_run(tx, actor, runs.lock(tx, before_lock.workflow_id, before_lock.document_id))
+    run = require_run(tx, actor, runs.lock(tx, before_lock.workflow_id, before_lock.document_id))
     audit.aim_at(tx, kind.__name__.upper(), aside_id, run.document.id)
     return run, (asides.locate(tx, kind, aside_id) or before_lock).aside
 
@@ -86,12 +100,12 @@ def _read(tx: Tx, actor: Actor, place: Row | None, what: str) -> tuple[Run, Sigh
 def _lock(tx: Tx, actor: Actor, place: Row | None, target_type: str, target_id: UUID) -> Run:
     if place is None:
         raise NotFound
-    run = _require_run(tx, actor, runs.lock(tx, place.id, place.document_id))
+    run = require_run(tx, actor, runs.lock(tx, place.id, place.document_id))
     audit.aim_at(tx, target_type, target_id, run.document.id)
     return run
 
 
-def _require_run(tx: Tx, actor: Actor, run: Run) -> Run:
+def require_run(tx: Tx, actor: Actor, run: Run) -> Run:
     if of_run(tx, actor, run) is None:
         raise NotFound
     return run
