@@ -61,6 +61,9 @@ class Production:
             "ATTESTARY_ISSUERS": json.dumps([{"issuer": self.keys.url, "audience": AUDIENCE}]),
             "ATTESTARY_PLATFORM_ISSUER": self.keys.url,
             "ATTESTARY_SECRET_KEY": secrets.token_hex(),
+            "ATTESTARY_STORAGE_DIR": str(self.folder),
+            "ATTESTARY_SCANNER": "none",
+            "ATTESTARY_FILES_ORIGIN": "https://files.example",
             "ATTESTARY_RATE_LIMIT_PER_SECOND": "0",
         }
         command = [Path(sys.executable).with_name("attestary"), "serve", "--port", "0", "--workers", str(processes)]

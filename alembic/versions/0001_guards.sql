@@ -134,7 +134,24 @@ call guard_tenant_table('document_purchases', 'insert, update, delete');
 grant delete on document_purchases to attestary_eraser;
 call guard_append_only('duplicate_dismissals');
 call guard_tenant_table('case_number_counters', 'insert, update');
-call guard_tenant_table('attachments', 'insert, update (scan_state, scan_engine_version, scanned_at)');
+call guard_tenant_table(
+    'attachments',
+    'insert, delete, update (removed_in_version_no, scan_state, scan_finding, scan_delay, scan_engine_version, scanned_at)'
+);
+-- A file can leave a draft. It cannot leave a comment or a version that has been sealed.
+create function keep_sealed_files() returns trigger language plpgsql as $$
+declare
+    sealed integer := (select current_version_no from documents where (tenant_id, id) = (old.tenant_id, old.document_id));
+    leaves integer := case tg_op when 'DELETE' then old.first_version_no else new.removed_in_version_no end;
+begin
+    if (leaves > sealed and old.removed_in_version_no is null) is not true then
+        raise exception '% on % would alter what is on record', tg_op, tg_table_name
+            using errcode = 'integrity_constraint_violation', constraint = tg_name, table = tg_table_name;
+    end if;
+    return coalesce(new, old);
+end $$;
+create trigger sealed_files_stay before delete or update of removed_in_version_no on attachments for each row
+    execute function keep_sealed_files();
 
 -- Workflows
 call guard_append_only(

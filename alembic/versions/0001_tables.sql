@@ -2,22 +2,34 @@ CREATE TABLE attachments (
     tenant_id UUID NOT NULL,
     id UUID NOT NULL,
     document_id UUID NOT NULL,
+    first_version_no INTEGER,
+    removed_in_version_no INTEGER,
+    workflow_instance_id UUID,
+    comment_id UUID,
     object_key TEXT NOT NULL,
     key_id UUID,
     declared_media_type TEXT,
-    detected_media_type TEXT,
+    detected_media_type TEXT NOT NULL,
     size_bytes BIGINT NOT NULL,
     sha256 BYTEA NOT NULL,
     scan_state TEXT NOT NULL,
+    scan_finding TEXT,
+    scan_delay TEXT,
     scan_engine_version TEXT,
     scanned_at TIMESTAMP WITH TIME ZONE,
+    uploaded_by_membership_id UUID NOT NULL,
     created_at TIMESTAMP WITH TIME ZONE NOT NULL,
     CONSTRAINT attachments_pk PRIMARY KEY (tenant_id, id),
     CONSTRAINT attachments_sha256_length CHECK (octet_length(sha256) = 32),
     CONSTRAINT attachments_scan_state_known CHECK (scan_state in ('PENDING', 'CLEAN', 'NOT_SCANNED', 'INFECTED', 'ERROR', 'QUARANTINED')),
     CONSTRAINT attachments_not_empty CHECK (size_bytes > 0),
+    CONSTRAINT attachments_clean_by_a_scanner CHECK (scan_state <> 'CLEAN' or num_nulls(scan_engine_version, scanned_at) = 0),
+    CONSTRAINT attachments_of_versions_or_comment CHECK (num_nulls(first_version_no, comment_id) = 1),
+    CONSTRAINT attachments_comment_whole CHECK ((comment_id is null) = (workflow_instance_id is null)),
+    CONSTRAINT attachments_removed_later CHECK (removed_in_version_no is null or (removed_in_version_no > first_version_no) is true),
     CONSTRAINT attachments_object UNIQUE (tenant_id, object_key)
 );
+CREATE INDEX attachments_of_comment ON attachments (tenant_id, comment_id) WHERE comment_id is not null;
 CREATE INDEX attachments_of_document ON attachments (tenant_id, document_id);
 
 CREATE TABLE audit_events (
@@ -261,6 +273,7 @@ CREATE TABLE documents (
     state TEXT NOT NULL,
     finally_rejected BOOLEAN DEFAULT 'false' NOT NULL,
     on_hold BOOLEAN DEFAULT 'false' NOT NULL,
+    has_unsafe_file BOOLEAN DEFAULT 'false' NOT NULL,
     downstream_state TEXT DEFAULT 'NOT_STARTED' NOT NULL,
     created_at TIMESTAMP WITH TIME ZONE NOT NULL,
     updated_at TIMESTAMP WITH TIME ZONE NOT NULL,
@@ -785,8 +798,12 @@ CREATE TABLE workflow_templates (
     CONSTRAINT workflow_templates_key UNIQUE (tenant_id, template_key)
 );
 
+ALTER TABLE attachments ADD CONSTRAINT attachments_comment_fk
+    FOREIGN KEY(tenant_id, workflow_instance_id, comment_id) REFERENCES workflow_comments (tenant_id, workflow_instance_id, id);
 ALTER TABLE attachments ADD CONSTRAINT attachments_document_fk
     FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
+ALTER TABLE attachments ADD CONSTRAINT attachments_uploaded_by_fk
+    FOREIGN KEY(tenant_id, uploaded_by_membership_id) REFERENCES memberships (tenant_id, id);
 ALTER TABLE audit_events ADD CONSTRAINT audit_events_actor_fk
     FOREIGN KEY(tenant_id, actor_membership_id) REFERENCES memberships (tenant_id, id);
 ALTER TABLE authority_grants ADD CONSTRAINT authority_grants_cost_center_fk

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterator
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from app.api import bodies
 from app.api.call import Call, Services
 from app.api.context import origin_of
 from app.api.errors import IdempotencyKeyRequired, MalformedHeader, PreconditionRequired
+from app.attachments.model import Incoming
 from app.authz.errors import MissingScope
 from app.commands.gateway import Caller
 from app.db.idempotency import Attempt
@@ -42,6 +44,8 @@ class Terms:
     takes_file: bool = False
     body_limit: int = bodies.JSON_LIMIT
     refusals: tuple[type[Refusal], ...] = ()
+    # The file goes to disk as it arrives, and the route finds it in `call.upload`.
+    streams: bool = False
 
 
 class _NoFields(Model):
@@ -68,8 +72,10 @@ class AdmittingRoute(APIRoute):
 
         async def admit_and_handle(request: Request) -> Response:
             admitted = _Admitted(request.scope, request.receive)
-            admitted.state.call, admitted.parsed = await self._admit(request)
-            return await handler(admitted)
+            with ExitStack() as cleanup:
+                admitted.state.call, admitted.parsed = await self._admit(request, cleanup)
+                async with request.app.state.services.transfers if self.terms.streams else nullcontext():
+                    return await handler(admitted)
 
         return admit_and_handle
 
@@ -85,7 +91,7 @@ class AdmittingRoute(APIRoute):
             return self.body_field.field_info.annotation
         return _NoFields if self.terms.mutates and not self.terms.takes_file else None
 
-    async def _admit(self, request: Request) -> tuple[Call, Any]:
+    async def _admit(self, request: Request, cleanup: ExitStack) -> tuple[Call, Any]:
         services: Services = request.app.state.services
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         identity = await services.tokens.verify(token.strip() if scheme.lower() == "bearer" else "")
@@ -94,7 +100,11 @@ class AdmittingRoute(APIRoute):
         key = _idempotency_key(request) if mutates else None
         tag = _if_match(request, self.terms.if_match) if self.terms.if_match else None
         model = self.json_model
-        body = await bodies.read_body(request, self.terms.body_limit) if self.terms.takes_file or model else b""
+        origin = origin_of(request.scope, request.headers, "API")
+        caller = Caller(identity, origin, request.path_params.get("slug", ""), self.name)
+        upload = await self._receive(request, caller, cleanup) if self.terms.streams else None
+        reads = (self.terms.takes_file or model) and not upload
+        body = await bodies.read_body(request, self.terms.body_limit) if reads else b""
 
         def digest_and_parse() -> tuple[bytes, Any]:
             media_type = request.headers.get("content-type", "")
@@ -104,18 +114,22 @@ class AdmittingRoute(APIRoute):
                 raise NotFound
             require_valid(self._query_faults(request))
             sent = [request.scope["path"], sorted(request.query_params.multi_items()), value]
-            digest = sha256(
-                json.dumps(sent, sort_keys=True).encode() + (sha256(body) if self.terms.takes_file else b"")
-            )
+            of_file = upload.body.sha256 if upload else sha256(body) if self.terms.takes_file else b""
+            digest = sha256(json.dumps(sent, sort_keys=True).encode() + of_file)
             return digest, bodies.parse_body(model, value, unstorable) if model else None
 
         digest, parsed = digest_and_parse() if len(body) <= _SMALL_BODY else await run_in_threadpool(digest_and_parse)
-        origin = origin_of(request.scope, request.headers, "API")
-        caller = Caller(identity, origin, request.path_params.get("slug", ""), self.name)
         attempt = Attempt(key, request.method, self.path, digest) if key else None
-        return Call(
-            services, caller, request.scope["path"], body if self.terms.takes_file else b"", attempt, tag
-        ), parsed
+        file = body if self.terms.takes_file else b""
+        return Call(services, caller, request.scope["path"], file, attempt, tag, upload), parsed
+
+    async def _receive(self, request: Request, caller: Caller, cleanup: ExitStack) -> Incoming:
+        """Not a byte is read, and no `100 Continue` sent, before the caller is known to be a member with the scope."""
+        bodies.require_readable(request, self.terms.body_limit)
+        _require_scope(caller.identity, self.terms.scopes)
+        await run_in_threadpool(request.app.state.services.gateway.read, caller, lambda tx, actor: None)
+        body = await bodies.spool_body(request, self.terms.body_limit, cleanup)
+        return Incoming(body, request.query_params.get("filename", ""), request.headers.get("content-type"))
 
     def _query_faults(self, request: Request) -> Iterator[FieldError]:
         """A route's own model refuses names it does not know. This covers routes without one, repeats and NULs."""

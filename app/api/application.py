@@ -8,7 +8,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from app.api import health, problems
+from app.api import downloads, health, problems
 from app.api.call import Services
 from app.api.context import RequestContext
 from app.api.description import describe
@@ -36,10 +36,11 @@ def create_app(services: Services | None) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.services = services
-    app.add_middleware(RequestContext)
     problems.install(app)
     for routes in ALL_ROUTES:
         routes.add_to(app)
     health.add_to(app)
+    downloads.add_to(app, services.files_origin if services else None)
+    app.add_middleware(RequestContext)
     app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
     return app

@@ -1,43 +1,83 @@
 """Reading a request's body within its limit, and JSON strictly enough that nothing in it can surprise the database."""
 
+import errno
+import hashlib
 import json
 import math
 import re
+import tempfile
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from contextlib import ExitStack
+from typing import IO, Any, TypeVar
 
+import structlog
 from pydantic import BaseModel, RootModel
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from app.api.errors import BodyTooLarge, MalformedBody, UnsupportedMediaType
+from app.attachments.errors import StorageUnavailable
+from app.attachments.model import LARGEST_FILE, Body
 from app.kernel.model import try_parse
 from app.kernel.refusal import FieldError, Invalid, pointer, require_valid
 
 M = TypeVar("M", bound=BaseModel)
+log = structlog.get_logger()
 
 MIB = 1024 * 1024
-JSON_LIMIT, DIRECTORY_LIMIT, FILE_LIMIT = 10 * MIB, 32 * MIB, 50 * MIB
+JSON_LIMIT, DIRECTORY_LIMIT, FILE_LIMIT = 10 * MIB, 32 * MIB, LARGEST_FILE
 DEEPEST = 64
 _MOST_VALUES = 3_000_000
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _JSON_TYPE = re.compile(r'application/json\s*(;\s*charset\s*=\s*"?utf-?8"?\s*)?;?', re.IGNORECASE)
 
 
-async def read_body(request: Request, limit: int) -> bytes:
-    too_large = BodyTooLarge(
-        f"The body is larger than {limit // MIB} MiB, the most this route takes. Send less at a time."
-    )
+def require_readable(request: Request, limit: int) -> None:
+    """Refuse what the headers alone give away."""
     declared = request.headers.get("content-length", "")
     if declared.isascii() and declared.isdigit() and (len(declared) > 15 or int(declared) > limit):
-        raise too_large
+        raise _too_large(limit)
     if request.headers.get("content-encoding", "identity").lower() != "identity":
         raise UnsupportedMediaType("Send the body as it is, without Content-Encoding.")
+
+
+def _too_large(limit: int) -> BodyTooLarge:
+    return BodyTooLarge(f"The body is larger than {limit // MIB} MiB, the most this route takes. Send less at a time.")
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    require_readable(request, limit)
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
         if len(body) > limit:
-            raise too_large
+            raise _too_large(limit)
     return bytes(body)
+
+
+async def spool_body(request: Request, limit: int, cleanup: ExitStack) -> Body:
+    """Into a file without a name, so that not even a crash leaves it behind. A slow sender holds no thread."""
+    digest, size, waiting = hashlib.sha256(), 0, bytearray()
+
+    def write(spool: IO[bytes]) -> None:
+        digest.update(waiting)
+        spool.write(waiting)
+        spool.flush()
+        waiting.clear()
+
+    try:
+        spool = cleanup.enter_context(tempfile.TemporaryFile(prefix="attestary-upload-"))  # noqa: SIM115
+        async for chunk in request.stream():
+            if (size := size + len(chunk)) > limit:
+                raise _too_large(limit)
+            waiting += chunk
+            if len(waiting) >= MIB:
+                await run_in_threadpool(write, spool)
+        await run_in_threadpool(write, spool)
+    except OSError as error:
+        log.error("upload_not_spooled", cause=errno.errorcode.get(error.errno or 0))
+        raise StorageUnavailable(headers={"Retry-After": "5"}) from error
+    return Body(spool, size, digest.digest())
 
 
 def read_json(body: bytes, content_type: str) -> Any:

@@ -1,7 +1,9 @@
 """What a route's function is handed: one admitted request, and the ways to answer it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from asyncio import Semaphore
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
@@ -10,6 +12,9 @@ from pydantic import BaseModel, BeforeValidator
 
 from app.api.paging import Pager, Paging
 from app.api.rate_limit import RateLimit
+from app.attachments.model import Incoming, StoredFile
+from app.attachments.service import storing
+from app.attachments.service.storing import Storage
 from app.authz.tokens import TokenVerifier
 from app.commands.gateway import Caller, Gateway
 from app.db.idempotency import Attempt, Reply
@@ -26,8 +31,13 @@ class Services:
     gateway: Gateway
     tokens: TokenVerifier
     rate_limit: RateLimit
-    # Signs cursors. All replicas share it.
+    # Signs cursors and links. All replicas share it.
     secret_key: bytes
+    storage: Storage
+    # Where links to files point. Without one they are paths, which the API's own origin serves.
+    files_origin: str | None = None
+    # Storage that hangs must not take the threads that approvals need.
+    transfers: Semaphore = field(default_factory=lambda: Semaphore(8))
 
 
 def shaped_like(model: Any) -> BeforeValidator:
@@ -57,6 +67,12 @@ class Call:
     file: bytes
     _attempt: Attempt | None
     _if_match: Tag | None
+    _upload: Incoming | None = None
+
+    @property
+    def upload(self) -> Incoming:
+        assert self._upload is not None, "the route is not declared with streams"
+        return self._upload
 
     @property
     def attempt(self) -> Attempt:
@@ -87,6 +103,10 @@ class Call:
         configures: bool = False,
     ) -> Response:
         return respond(self.services.gateway.write(self.caller, self.attempt, find, act, configures=configures))
+
+    def store(self, tenant_id: UUID, files: Sequence[Incoming]) -> AbstractContextManager[list[StoredFile]]:
+        """Put files into storage, for the command inside the `with` to attach. What it leaves unattached is removed."""
+        return storing.store(self.services.gateway.db, self.services.storage, tenant_id, files)
 
     def pager(self, tx: Tx, actor: Actor, paging: Paging) -> Pager:
         return Pager(self.services.secret_key, (tx.tenant_id, actor.membership_id, self.path), paging, tx.now)

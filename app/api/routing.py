@@ -74,12 +74,13 @@ class Routes:
         status: int = 200,
         if_match: tuple[str, ...] = (),
         takes_file: bool = False,
+        streams: bool = False,
         body_limit: int | None = None,
         refusals: Iterable[type[Refusal]] = (),
     ) -> Callable[[F], F]:
         limit = body_limit or (bodies.FILE_LIMIT if takes_file else bodies.JSON_LIMIT)
         return self._declare(
-            method, path, status, response, Terms(scopes, True, if_match, takes_file, limit, tuple(refusals))
+            method, path, status, response, Terms(scopes, True, if_match, takes_file, limit, tuple(refusals), streams)
         )
 
     def _declare(self, method: str, path: str, status: int, response: Any, terms: Terms) -> Callable[[F], F]:

@@ -3,8 +3,22 @@
 from collections.abc import Mapping
 from functools import partial
 
+from app.attachments.blobs import Blobs
+from app.attachments.clamd import Address
+from app.attachments.service import records, storing
+from app.commands import attachments_scan
 from app.commands.gateway import write_as_job
 from app.db.jobs import Handler
-from app.execution.service import runs, timers
+from app.execution.service import runs, timers, when_clean
 
-DOCUMENT_JOBS: Mapping[str, Handler] = {runs.STEP_TIMER: partial(write_as_job, act=timers.fire)}
+DOCUMENT_JOBS: Mapping[str, Handler] = {
+    runs.STEP_TIMER: partial(write_as_job, act=timers.fire),
+    when_clean.KIND: partial(write_as_job, act=when_clean.resume),
+}
+
+
+def file_jobs(blobs: Blobs, scanner: Address | None) -> Mapping[str, Handler]:
+    return {
+        records.SCAN: partial(attachments_scan.scan, blobs, scanner),
+        storing.DISCARD: partial(storing.discard, blobs),
+    }

@@ -24,6 +24,7 @@ class Kind(StrEnum):
     GROUNDS = "GROUNDS"
     COMMENT = "COMMENT"
     REASON = "REASON"
+    FILE_NAME = "FILE_NAME"
     AUDIT_FACTS = "AUDIT_FACTS"
 
 

@@ -44,7 +44,7 @@ class Operation:
     id: UUID
     kind: str
     requested_by_membership_id: UUID
-    # To read it, the requester must still hold one of the roles and all of the clearances.
+    # To read it, the requester must still hold one of the roles, if any are named, and all of the clearances.
     roles: list[str]
     clearances: list[str]
     request: Json
@@ -91,7 +91,8 @@ def own(tx: Tx, actor: Actor, operation_id: UUID, *, lock: bool = False) -> Oper
 
 
 def require_readable(actor: Actor, operation: Operation) -> Operation:
-    actor.require(*operation.roles)
+    if operation.roles:
+        actor.require(*operation.roles)
     if not actor.clearances.issuperset(operation.clearances):
         raise ClearanceLost
     return operation

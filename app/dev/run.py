@@ -27,7 +27,11 @@ def run_dev(port: int, data_dir: Path | None, *, with_demo: bool, say: Callable[
         listener = stack.enter_context(http.bound(LOOPBACK, port))
         folder = stack.enter_context(data_folder((data_dir or default_data_dir()).absolute()))
         say(f"Starting, with data in {folder.path}")
-        settings = with_development_defaults(settings, folder.issuer, folder.secrets)
+        settings = with_development_defaults(settings, folder.issuer, folder.secrets, folder.path)
+        # Another name, since cookies ignore ports, and another port, since people also call the API localhost.
+        for_files = stack.enter_context(http.bound(LOOPBACK, 0))
+        origin = settings.files_origin or f"http://localhost:{for_files.getsockname()[1]}"
+        settings = settings.model_copy(update={"files_origin": origin})
         owner_url = (
             settings.database if settings.database_url else stack.enter_context(embedded_postgres(folder.path)).url
         )
@@ -38,7 +42,7 @@ def run_dev(port: int, data_dir: Path | None, *, with_demo: bool, say: Callable[
         # In this order, whoever sees dev.json can connect, and whoever gets an answer finds dev.json.
         url = http.listen(listener)
         folder.announce(url, logins.operator)
-        server = stack.enter_context(serving(app, settings, listener))
+        server = stack.enter_context(serving(app, settings, listener, for_files))
         for line in welcome(url, folder.path, has_demo=has_demo):
             say(line)
         wait_while(server.is_alive)

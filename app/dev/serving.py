@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from threading import Thread
 
 import uvicorn
@@ -16,18 +17,22 @@ from app.dev.sign_in import add_sign_in
 from app.wiring import DEV_ISSUER, http
 from app.wiring.build import build_api
 from app.wiring.errors import CannotRun
-from app.wiring.settings import Settings
+from app.wiring.settings import NO_SCANNER, Settings
 from app.wiring.signals import uninterrupted, wait_while
 
 LOOPBACK = "127.0.0.1"
 _GRACE_SECONDS = 2
 
 
-def with_development_defaults(settings: Settings, issuer: DevIssuer, secrets: Secrets) -> Settings:
+def with_development_defaults(settings: Settings, issuer: DevIssuer, secrets: Secrets, folder: Path) -> Settings:
+    if not (settings.storage_dir or settings.s3_bucket):
+        (folder / "files").mkdir(0o700, exist_ok=True)
+        settings = settings.model_copy(update={"storage_dir": folder / "files"})
     defaults = {
         "issuers": (*settings.issuers, issuer.issuer),
         "platform_issuer": settings.platform_issuer or DEV_ISSUER,
         "secret_key": settings.secret_key or SecretStr(secrets.secret_key),
+        "scanner": settings.scanner or NO_SCANNER,
     }
     return settings.model_copy(update=defaults)
 
@@ -39,10 +44,10 @@ def development_api(settings: Settings, issuer: DevIssuer) -> FastAPI:
 
 
 @contextmanager
-def serving(app: FastAPI, settings: Settings, listener: socket.socket) -> Iterator[Thread]:
+def serving(app: FastAPI, settings: Settings, *listeners: socket.socket) -> Iterator[Thread]:
     server = uvicorn.Server(http.server_config(lambda: app, settings, grace_seconds=_GRACE_SECONDS))
     # A daemon, and so are the threads it starts: a request that hangs must not keep the process alive.
-    thread = Thread(target=server.run, args=([listener],), name="attestary-api", daemon=True)
+    thread = Thread(target=server.run, args=(list(listeners),), name="attestary-api", daemon=True)
 
     def stop() -> None:
         server.should_exit = True

@@ -161,3 +161,9 @@ class AcknowledgementClosed(Refusal):
     code = "acknowledgement-closed"
     status = 409
     message = "This acknowledgement is not waiting for that. Read it for its current state."
+
+
+class SubmitterGone(Refusal):
+    code = "submitter-gone"
+    status = 403
+    message = "Whoever asked to submit this could no longer do so when its files were clean. Submit it yourself."

@@ -40,6 +40,8 @@ class Document:
     case_number: str | None = None
     finally_rejected: bool = False
     on_hold: bool = False
+    # A file of the current version has failed a scan since it was sealed.
+    has_unsafe_file: bool = False
     downstream_state: str = "NOT_STARTED"
     version: int = 0
 

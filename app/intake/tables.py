@@ -34,6 +34,7 @@ documents = tenant_table(
     required("state", Text),
     required("finally_rejected", Boolean, default="false"),
     required("on_hold", Boolean, default="false"),
+    required("has_unsafe_file", Boolean, default="false"),
     required("downstream_state", Text, default="NOT_STARTED"),
     required("created_at", Moment),
     required("updated_at", Moment),

@@ -10,7 +10,7 @@ from sqlalchemy import ARRAY, Integer, Text, Uuid, any_, select, tuple_
 from app.db import contents
 from app.db.schema import Moment
 from app.db.sql import Sql, mine, param
-from app.db.tx import Tx
+from app.db.tx import Tx, from_row
 from app.execution.model import Comment, Run, Visibility
 from app.execution.tables import workflow_comments as comments
 
@@ -21,6 +21,17 @@ _PAGE = Sql(
     .order_by(comments.c.created_at, comments.c.id)
     .limit(param("limit", Integer))
 )
+_ONE = Sql(select(comments).where(mine(comments, "id")))
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    """Enough of a comment to tell who may read it and add files to it."""
+
+    id: UUID
+    workflow_instance_id: UUID
+    author_membership_id: UUID
+    visibility: Visibility
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +67,11 @@ def of_run(
         )
         for row in rows
     ]
+
+
+def heading(tx: Tx, comment_id: UUID) -> Heading | None:
+    row = tx.first(_ONE, id=comment_id)
+    return from_row(Heading, row) if row else None
 
 
 def bodies(tx: Tx, comment_ids: Iterable[UUID | None]) -> dict[UUID | None, str]:

@@ -65,11 +65,13 @@ _SHOWN = frozenset(
             "visibility",
         ),
         *("overrideId", "incidentRef", "bypassedTaskIds", "verdict"),
+        *("scanState", "finding"),
     }
 )
 # Free text and earlier content, which an employee who sees only their own payslip does not get.
-_FOR_PARTICIPANTS = frozenset({"comment", "changes"})
-_UNSHOWN_ACTIONS = ("STEP_UP_PROVED",)
+_FOR_PARTICIPANTS = frozenset({"comment", "changes", "attachmentId", "filename"})
+_UNSHOWN_ACTIONS = ("STEP_UP_PROVED", "SCAN_REQUESTED", "COMMENT_FILE_SCANNED")
+_OF_COMMENTS = ("COMMENT_ADDED", "COMMENT_FILE_ATTACHED")
 
 _workflow = param("workflow", Uuid)
 _ENTRIES = Sql(
@@ -121,7 +123,7 @@ def history(
                 name,
                 facts,
             )
-            yield None if row.action == "COMMENT_ADDED" and facts.get("visibility") not in may_read else happening
+            yield None if row.action in _OF_COMMENTS and facts.get("visibility") not in may_read else happening
 
     def fetch(start: int | None, size: int) -> list[Row]:
         return tx.rows(_ENTRIES, subject_id=seen.document.id, workflow=workflow_id, after=start or 0, limit=size)

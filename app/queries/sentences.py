@@ -17,6 +17,17 @@ SENTENCES: dict[str, tuple[str, str]] = {
         "{actor} edited the draft of version {versionNo}.",
         "{actor} ändrade utkastet till version {versionNo}.",
     ),
+    "FILE_ATTACHED": ("{actor} attached {filename}.", "{actor} bifogade {filename}."),
+    "FILE_REMOVED": ("{actor} removed {filename} from the draft.", "{actor} tog bort {filename} från utkastet."),
+    "FILE_SCANNED": ("{filename} was scanned{scanState}.", "{filename} genomsöktes{scanState}."),
+    "COMMENT_FILE_ATTACHED": (
+        "{actor} added {filename} to a comment.",
+        "{actor} bifogade {filename} till en kommentar.",
+    ),
+    "SUBMISSION_QUEUED": (
+        "{actor} asked for the draft to be submitted once its files are clean.",
+        "{actor} bad att utkastet skickas för attest när filerna är genomsökta.",
+    ),
     "VERSION_SEALED": ("Version {versionNo} was sealed.", "Version {versionNo} låstes."),
     "SUBMISSION_REFUSED": (
         "The document could not be routed ({code}).",
@@ -149,10 +160,14 @@ _ENDINGS: dict[str, tuple[str, str]] = {
     "NEVER_AUTOMATIC": (": this document always needs a person", ": dokumentet kräver alltid en person"),
     "PRECONDITION_UNMET": (": a precondition is not met", ": ett villkor är inte uppfyllt"),
     "APPROVER_ADDED": (": an added approver has yet to decide", ": en tillagd attestant har inte beslutat"),
+    "UNSAFE_FILE": (": a file has failed a malware scan", ": en fil klarade inte genomsökningen"),
+    "CLEAN": (" and no malware was found", " och ingen skadlig kod hittades"),
+    "INFECTED": (" and malware was found", " och skadlig kod hittades"),
+    "QUARANTINED": (" only in part, so it stays in quarantine", " bara delvis och ligger kvar i karantän"),
     "JUSTIFIED": (" and found it justified", " och fann den befogad"),
     "UNJUSTIFIED": (" and found it unjustified", " och fann den obefogad"),
 }
-_CODES = ("mode", "disposition", "reason", "reasonCode", "action", "verdict")
+_CODES = ("mode", "disposition", "reason", "reasonCode", "action", "verdict", "scanState")
 _FOR = (" for {}", " för {}")
 
 

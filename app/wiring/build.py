@@ -13,6 +13,7 @@ from app.authz.tokens import TokenVerifier
 from app.commands.gateway import Gateway
 from app.db.database import Database
 from app.kernel.clock import system_clock
+from app.wiring import files
 from app.wiring.handlers import job_handlers
 from app.wiring.settings import Settings
 from app.workers import Workers
@@ -30,7 +31,10 @@ def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | No
     )
     db = open_database(settings)
     rate_limit = RateLimit(settings.rate_limit_per_second, system_clock)
-    app = create_app(Services(Gateway(db), tokens, rate_limit, settings.secret_key.get_secret_value().encode()))
+    secret_key = settings.secret_key.get_secret_value().encode()
+    app = create_app(
+        Services(Gateway(db), tokens, rate_limit, secret_key, files.storage(settings), settings.files_origin)
+    )
     own_lifespan = app.router.lifespan_context
 
     @asynccontextmanager

@@ -13,6 +13,7 @@ from app.db.roles import DatabaseRole
 from app.wiring import DEV_ISSUER
 from app.wiring.database import connection_faults, login_faults
 from app.wiring.errors import CannotRun
+from app.wiring.files import storage_faults, storage_named
 from app.wiring.settings import MAKE_A_SECRET_KEY, PREFIX, Settings, variable
 
 log = structlog.get_logger()
@@ -23,15 +24,20 @@ _IF_MISSING = {
     "database_url": "Set it to postgresql://login:password@host:5432/database.",
     "issuers": 'Name who signs access tokens, such as [{"issuer": "https://id.example", "audience": "attestary"}].',
     "secret_key": f"Give every replica the same one. {MAKE_A_SECRET_KEY}",
+    "scanner": "Give clamd's address, such as tcp://clamd:3310, or set it to none to take files unscanned.",
+    "files_origin": "Give files a host name of their own that leads to this API, such as https://acme-files.example.",
 }
 
 
 def for_serve() -> Settings:
-    return _read(("database_url", "issuers", "secret_key"), _no_dev_issuer, _login_of(DatabaseRole.APP))
+    required = ("database_url", "issuers", "secret_key", "scanner", "files_origin")
+    return _read(required, _no_dev_issuer, storage_named, storage_faults, _login_of(DatabaseRole.APP))
 
 
 def for_worker() -> Settings:
-    return _read(("database_url",), _no_dev_issuer, _login_of(DatabaseRole.WORKER))
+    return _read(
+        ("database_url", "scanner"), _no_dev_issuer, storage_named, storage_faults, _login_of(DatabaseRole.WORKER)
+    )
 
 
 def for_tenant_creation() -> Settings:
@@ -43,7 +49,7 @@ def for_migration() -> Settings:
 
 
 def for_development() -> Settings:
-    return _read((), _reachable)
+    return _read((), storage_faults, _reachable)
 
 
 def warn_of_misspellings() -> None:

@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 
 from app.analysis.service import backtest
-from app.commands.jobs import DOCUMENT_JOBS
+from app.commands.jobs import DOCUMENT_JOBS, file_jobs
 from app.db.jobs import Handler
+from app.wiring import files
 from app.wiring.settings import Settings
 
 
 def job_handlers(settings: Settings) -> Mapping[str, Handler]:
-    return {**DOCUMENT_JOBS, backtest.KIND: backtest.run_slice}
+    return {
+        **DOCUMENT_JOBS,
+        **file_jobs(files.blobs(settings), files.scanner(settings)),
+        backtest.KIND: backtest.run_slice,
+    }

@@ -1,6 +1,7 @@
 """Every ATTESTARY_* variable. docs/settings.md is generated from this class."""
 
 import json
+import re
 from dataclasses import fields
 from ipaddress import ip_network
 from pathlib import Path
@@ -11,6 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 from pydantic import BeforeValidator, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from app.attachments.clamd import address_of
 from app.authz.tokens import Issuer
 from app.db.database import libpq_url
 from app.workers import KafkaSettings
@@ -18,7 +20,9 @@ from app.workers import KafkaSettings
 PREFIX = "ATTESTARY_"
 SHORTEST_SECRET_KEY = 32
 MAKE_A_SECRET_KEY = "Make one with: openssl rand -hex 32"
+NO_SCANNER = "none"
 
+_ORIGIN = re.compile(r"https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?/?", re.IGNORECASE)
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
@@ -45,7 +49,8 @@ class Settings(BaseSettings):
     """The issuer whose tokens may create tenants, and a new tenant's default issuer. Without it, only
     `tenant create` makes tenants"""
     secret_key: SecretStr | None = None
-    """Signs page cursors. At least 32 characters, and the same on every replica. Required by `serve`"""
+    """Signs page cursors and links to files. At least 32 characters, and the same on every replica. Required by
+    `serve`"""
     rate_limit_per_second: Annotated[int, Field(ge=0, le=1_000_000)] = 200
     """Requests per principal and process. 0 turns the limit off"""
     trusted_proxies: Annotated[tuple[str, ...], NoDecode] = ()
@@ -55,6 +60,26 @@ class Settings(BaseSettings):
     """`debug`, `info`, `warning` or `error`. Every level is redacted"""
     log_format: Annotated[Literal["json", "text"], _ANY_CASE] = "json"
     """`json` or `text`, one line for each entry, on standard error"""
+
+    storage_dir: Path | None = None
+    """The folder for files, shared by every API and worker process; see [Attachments](attachments.md). `serve` and
+    `worker` need this or a bucket. `dev` keeps files in its data folder"""
+    s3_bucket: str | None = None
+    """The bucket for files, in place of a folder"""
+    s3_endpoint: str | None = None
+    """Such as `https://s3.eu-north-1.amazonaws.com`. Required with a bucket"""
+    s3_region: str = "us-east-1"
+    """The bucket's region"""
+    s3_access_key_id: str | None = None
+    """Required with a bucket. Keys are never looked for anywhere else"""
+    s3_secret_access_key: SecretStr | None = None
+    """Required with a bucket"""
+    scanner: str | None = None
+    """clamd's address, `tcp://host:3310` or `unix:///path/to/socket`, or `none` to take files unscanned. Required by
+    `serve` and `worker`. For `dev` the default is `none`"""
+    files_origin: str | None = None
+    """Where links to files point, such as `https://acme-files.example`: a second host name for the same API
+    processes, which then serves nothing else. Required by `serve`. `dev` opens a second port"""
 
     kafka_bootstrap_servers: str | None = None
     """`host:port`, with commas between several. Without it, events are served only by the feed; see
@@ -125,6 +150,23 @@ class Settings(BaseSettings):
         if key is not None and len(key.get_secret_value().strip()) < SHORTEST_SECRET_KEY:
             raise ValueError(f"must have at least {SHORTEST_SECRET_KEY} characters. {MAKE_A_SECRET_KEY}")
         return key
+
+    @field_validator("scanner")
+    @classmethod
+    def _is_clamd_or_none(cls, given: str | None) -> str | None:
+        try:
+            if given is not None and given != NO_SCANNER:
+                address_of(given)
+        except ValueError:
+            raise ValueError("must be tcp://host:port, unix:///path/to/socket, or none") from None
+        return given
+
+    @field_validator("files_origin", "s3_endpoint")
+    @classmethod
+    def _is_an_origin(cls, given: str | None) -> str | None:
+        if given is not None and not _ORIGIN.fullmatch(given):
+            raise ValueError("must be a scheme, a host and at most a port, such as https://files.example")
+        return given and given.lower().rstrip("/")
 
     @field_validator("trusted_proxies", mode="before")
     @classmethod

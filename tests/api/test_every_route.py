@@ -15,6 +15,8 @@ from tests.support.route_table import ALL_SCOPES, APP, OPERATIONS, answer_of
 from tests.support.stored import acme_with_payroll, nothing_stored
 
 PUBLIC = {"/openapi.json", "/docs", "/docs/static", "/docs/oauth2-redirect", "/health/live", "/health/ready"}
+# These take a link in place of a token.
+PUBLIC |= {"/files/{token}", "/files/{token}/pages/{page}"}
 IN_TENANT = [each for each in OPERATIONS if each.in_tenant]
 MALFORMED = (
     "{} was not well-formed. Add what its schema does not say to BEYOND_THE_SCHEMA in tests/support/route_table.py."

@@ -26,7 +26,7 @@ PASSWORD, SECRET_KEY = secrets.token_hex(12), secrets.token_hex(32)
 
 
 @pytest.fixture(scope="module")
-def site(postgres_url):
+def site(postgres_url, tmp_path_factory):
     """A migrated database with two API processes and a worker."""
     with ExitStack() as stack:
         url, keys = stack.enter_context(empty_database(postgres_url)), stack.enter_context(KeyServer())
@@ -37,7 +37,10 @@ def site(postgres_url):
             for role in (DatabaseRole.APP, DatabaseRole.WORKER):
                 ensure_login(owner, login := f"{owner.info.dbname}_{role}", PASSWORD, role)
                 logins[role] = make_conninfo(url, user=login, password=PASSWORD)
+        files = {"storage_dir": tmp_path_factory.mktemp("files"), "scanner": "none"}
         settings = {
+            **files,
+            "files_origin": "https://files.example",
             "database_url": logins[DatabaseRole.APP],
             "issuers": json.dumps([{"issuer": keys.url, "audience": AUDIENCE}]),
             "platform_issuer": keys.url,
@@ -45,7 +48,9 @@ def site(postgres_url):
             "log_level": "debug",
         }
         api = stack.enter_context(Running("serve", "--port", 0, "--workers", 2, **settings))
-        worker = stack.enter_context(Running("worker", database_url=logins[DatabaseRole.WORKER], log_level="debug"))
+        worker = stack.enter_context(
+            Running("worker", database_url=logins[DatabaseRole.WORKER], log_level="debug", **files)
+        )
         api.until(lambda: len(api.logged("api_started")) == 2)
         worker.until(lambda: worker.logged("workers_started"))
         yield SimpleNamespace(
@@ -153,7 +158,8 @@ def test_serve_with_no_settings_names_all_that_it_needs():
     result = attestary("serve", "--port", 0)
 
     named = [line.split()[0] for line in result.stderr.splitlines()]
-    assert (result.returncode, named) == (1, ["ATTESTARY_DATABASE_URL", "ATTESTARY_ISSUERS", "ATTESTARY_SECRET_KEY"])
+    needed = ("DATABASE_URL", "ISSUERS", "SECRET_KEY", "SCANNER", "FILES_ORIGIN", "STORAGE_DIR")
+    assert (result.returncode, named) == (1, [f"ATTESTARY_{name}" for name in needed])
 
 
 def test_serve_says_that_its_port_is_busy(site):

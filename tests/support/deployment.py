@@ -1,11 +1,14 @@
 """The product on a database of its own, served over real HTTP on loopback, with a clock that tests can move."""
 
 import secrets
+import shutil
 import socket
+import tempfile
 import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from pathlib import Path
 
 import httpx2
 import psycopg
@@ -16,6 +19,8 @@ from psycopg.rows import namedtuple_row
 from app.api.application import create_app
 from app.api.call import Services
 from app.api.rate_limit import RateLimit
+from app.attachments.blobs import Blobs
+from app.attachments.service.storing import Storage
 from app.authz.tokens import TokenVerifier
 from app.commands.gateway import Gateway
 from app.db.database import Database
@@ -62,6 +67,8 @@ class Deployment:
         self.clock = MovableClock()
         self.issuer = DevIssuer(None, system_clock)
         self.token = cache(self.issuer.mint)
+        self.folder = Path(tempfile.mkdtemp(prefix="attestary-files-"))
+        self.storage = Storage(Blobs(self.folder), scanned=False)
         self.http = None
 
     def url(self, login):
@@ -87,7 +94,7 @@ class Deployment:
             db.close()
 
     @contextmanager
-    def serve(self, *, rate_limit=0, issuers=(), pool_size=25, **options):
+    def serve(self, *, rate_limit=0, issuers=(), pool_size=25, storage=None, files_origin=None, **options):
         """One more API process, in effect. Gives its client, which also has `.app`."""
         with self.database(pool_size=pool_size, **options) as db, socket.create_server(("127.0.0.1", 0)) as listener:
             tokens = TokenVerifier(
@@ -96,7 +103,8 @@ class Deployment:
                 clock=system_clock,
                 static_keys={DEV_ISSUER: self.issuer.jwks},
             )
-            app = create_app(Services(Gateway(db), tokens, RateLimit(rate_limit, self.clock), self._password.encode()))
+            limit, secret = RateLimit(rate_limit, self.clock), self._password.encode()
+            app = create_app(Services(Gateway(db), tokens, limit, secret, storage or self.storage, files_origin))
             server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_keep_alive=3600))
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
@@ -111,6 +119,7 @@ class Deployment:
                 thread.join()
 
     def drop(self):
+        shutil.rmtree(self.folder)
         with psycopg.connect(self._cluster_url, autocommit=True) as cluster:
             cluster.execute(f"drop database {self.name} with (force)")
             for login in ("owner", *(role.name.lower() for role in DatabaseRole)):

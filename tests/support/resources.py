@@ -86,6 +86,15 @@ class Resources:
         self.company.hanna.approves(self.company.pia.submits(payslip_of("100.00 SEK", employee="omni")))
         return ok(self.company.omni.get("/payslip-acknowledgements"))["items"][0]
 
+    @cached_property
+    def comment(self):
+        return ok(self.company.omni.post(f"/workflows/{self.invoice.workflow_id}/comments", {"body": "See."}), 201)
+
+    @cached_property
+    def attachment(self):
+        path = f"/workflows/{self.invoice.workflow_id}/comments/{self.comment['commentId']}/attachments"
+        return ok(self.company.omni.post(f"{path}?filename=note.txt", content=b"A note."), 201)
+
 
 # By path parameter: a value that names something in this tenant and nothing in any other.
 RESOURCES = {
@@ -97,6 +106,8 @@ RESOURCES = {
     "ref": lambda own: own.directory_name,
     "roleKey": lambda own: own.directory_name,
     "groupRef": lambda own: own.directory_name,
+    "commentId": lambda own: own.comment["commentId"],
+    "attachmentId": lambda own: own.attachment["attachmentId"],
     "operationId": lambda own: own.backtest["operationId"],
     "delegationId": lambda own: own.delegation["delegationId"],
     "investigationId": lambda own: own.investigation["investigationId"],

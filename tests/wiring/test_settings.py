@@ -16,11 +16,12 @@ SECRET = "hunter2"
 
 
 @pytest.fixture
-def given(monkeypatch, deployment):
+def given(monkeypatch, deployment, tmp_path):
     """Sound settings for `serve`, with some replaced. An empty one is unset."""
     for name in [name for name in os.environ if name.startswith("ATTESTARY_")]:
         monkeypatch.delenv(name)
     sound = {"database_url": deployment.url("app"), "issuers": json.dumps([ISSUER]), "secret_key": SECRET * 5}
+    sound |= {"storage_dir": str(tmp_path), "scanner": "none", "files_origin": "https://files.example"}
 
     def set_all(**changes):
         for name, value in (sound | changes).items():

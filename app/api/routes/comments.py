@@ -6,7 +6,10 @@ from fastapi import Query, Response
 from app.api.call import CurrentCall, reply
 from app.api.paging import Page, Paging
 from app.api.routing import Routes, WorkflowId
+from app.api.views.attachments import AttachmentView, attachment_views
 from app.api.views.common import Person, person
+from app.attachments.model import Attachment
+from app.attachments.service import records
 from app.db.idempotency import Reply
 from app.db.tx import Tx
 from app.directory.service import current as directory
@@ -35,10 +38,11 @@ class CommentView(Model):
     task_id: UUID | None
     author: Person
     body: str
+    attachments: list[AttachmentView]
     created_at: Instant
 
 
-def _view(tx: Tx, dated: comments.Dated) -> CommentView:
+def _view(tx: Tx, dated: comments.Dated, files: list[Attachment]) -> CommentView:
     comment = dated.comment
     return CommentView(
         comment_id=comment.id,
@@ -47,6 +51,7 @@ def _view(tx: Tx, dated: comments.Dated) -> CommentView:
         task_id=comment.task_snapshot_id,
         author=person(directory.roster(tx), comment.author_membership_id),
         body=comment.body,
+        attachments=attachment_views(tx, files),
         created_at=dated.created_at,
     )
 
@@ -70,7 +75,7 @@ def add_comment(call: CurrentCall, workflow_id: WorkflowId, body: NewComment) ->
         added = runs.apply(
             tx, actor, run, lambda _: rules.add(run, actor, seen, body.body, body.visibility), moves_tag=False
         )
-        return reply(_view(tx, comments.Dated(added, tx.now)), 201, document_id=run.document.id)
+        return reply(_view(tx, comments.Dated(added, tx.now), []), 201, document_id=run.document.id)
 
     return call.write_on(lambda tx, actor: sight.lock_run(tx, actor, workflow_id), act)
 
@@ -84,6 +89,7 @@ def list_comments(call: CurrentCall, workflow_id: WorkflowId, paging: Annotated[
         pager = call.pager(tx, actor, paging)
         found = comments.of_run(tx, run, rules.readable(run.document, actor, seen), pager.after_moment, pager.limit + 1)
         items, cursor = pager.cut(found, lambda each: (each.created_at, each.comment.id))
-        return Page[CommentView](items=[_view(tx, each) for each in items], next_cursor=cursor)
+        files = records.of_comments(tx, [each.comment.id for each in items])
+        return Page[CommentView](items=[_view(tx, each, files[each.comment.id]) for each in items], next_cursor=cursor)
 
     return call.read(query)

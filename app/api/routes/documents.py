@@ -9,17 +9,22 @@ from app.api.call import Call, CurrentCall, reply
 from app.api.paging import Page, Paging, Parameters
 from app.api.routing import DocumentId, Nothing, Routes, VersionNo
 from app.api.views import documents as views
+from app.api.views.attachments import AttachmentView, attachment_views
 from app.api.views.documents import ContentJson, DocumentView, ImportedDocument, Notice, RefusalView, VersionView
+from app.api.views.operations import operation_view
 from app.api.views.workflows import Submitted, submitted
+from app.attachments import errors as attachment_errors
+from app.attachments.service import records
 from app.authz.errors import ClearanceRequired, HumansOnly
 from app.authz.model import Sight
 from app.commands.receive import Arrival, receive
 from app.compiler.errors import CannotRoute
 from app.db.idempotency import Reply
+from app.db.operations import Operation
 from app.db.tx import Tx
 from app.execution.errors import Erased, NotUnroutable
 from app.execution.model import Run
-from app.execution.service import sight
+from app.execution.service import sight, when_clean
 from app.execution.service import submit as submission
 from app.formats import errors as file_errors
 from app.intake import errors
@@ -35,7 +40,12 @@ from app.queries.unroutable import unroutable
 routes = Routes("Documents")
 
 TAG = ("document",)
-ROUTING_REFUSALS = tuple(CannotRoute.__subclasses__())
+ROUTING_REFUSALS = (
+    *CannotRoute.__subclasses__(),
+    attachment_errors.AttachmentPending,
+    attachment_errors.AttachmentInfected,
+    attachment_errors.AttachmentUnscannable,
+)
 _FILE_REFUSALS = (
     file_errors.EmptyFile,
     file_errors.UnreadableFile,
@@ -71,6 +81,8 @@ class SaveDraft(Model):
 class SubmitDocument(Model):
     document_version_id: UUID
     """The document's `draftVersionId`."""
+    when_clean: StrictBool = False
+    """If files are still being scanned, answer 202 with an operation, and submit the draft once they are clean."""
 
 
 class DifferenceParameters(Parameters):
@@ -82,6 +94,8 @@ class Differences(Model):
     from_version_no: int
     to_version_no: int
     changes: list[Difference]
+    added_attachments: list[AttachmentView]
+    removed_attachments: list[AttachmentView]
 
 
 class Unroutable(Model):
@@ -108,9 +122,11 @@ def _arrived(
     return reply(extend(view), status, tag=document.tag, location=location, document_id=document.id)
 
 
-def _started(call: Call, outcome: Run | CannotRoute) -> Reply | Refusal:
-    if isinstance(outcome, CannotRoute):
+def _started(call: Call, outcome: Run | Refusal | Operation) -> Reply | Refusal:
+    if isinstance(outcome, Refusal):
         return outcome
+    if isinstance(outcome, Operation):
+        return reply(operation_view(outcome), 202, location=call.link(f"/operations/{outcome.id}"))
     workflow = outcome.workflow
     location = call.link(f"/workflows/{workflow.id}")
     return reply(submitted(outcome), 201, tag=workflow.tag, location=location, document_id=workflow.document_id)
@@ -183,7 +199,7 @@ def get_document_version(call: CurrentCall, document_id: DocumentId, version_no:
     """A sealed version, with all that its hash covers."""
     return call.read(
         lambda tx, actor: views.version_view(
-            access.version(tx, sight.read_document(tx, actor, document_id, "VERSION"), version_no)
+            tx, document_id, access.version(tx, sight.read_document(tx, actor, document_id, "VERSION"), version_no)
         )
     )
 
@@ -207,7 +223,14 @@ def get_document_differences(
         before, after = (access.version(tx, seen, number).content for number in (since, version_no))
         if before is None or after is None:
             raise Erased
-        return Differences(from_version_no=since, to_version_no=version_no, changes=differences(before, after))
+        old, new = (records.of_version(tx, document_id, number) for number in (since, version_no))
+        return Differences(
+            from_version_no=since,
+            to_version_no=version_no,
+            changes=differences(before, after),
+            added_attachments=attachment_views(tx, [file for file in new if file not in old]),
+            removed_attachments=attachment_views(tx, [file for file in old if file not in new]),
+        )
 
     return call.read(query)
 
@@ -247,12 +270,14 @@ def save_draft(call: CurrentCall, document_id: DocumentId, body: SaveDraft) -> R
     ],
 )
 def submit_document(call: CurrentCall, document_id: DocumentId, body: SubmitDocument) -> Response:
-    """Seal the draft, compile its plan and start the workflow. The server chooses the template."""
+    """Seal the draft, compile its plan and start the workflow. The server chooses the template.
+
+    With `whenClean`, files that await their scan give 202 and an operation in place of a refusal.
+    """
+    submit = when_clean.submit_when_clean if body.when_clean else submission.submit
     return call.write_on(
         lambda tx, actor: sight.lock_document(tx, actor, document_id),
-        lambda tx, actor, document: _started(
-            call, submission.submit(tx, actor, document, call.tag, body.document_version_id)
-        ),
+        lambda tx, actor, document: _started(call, submit(tx, actor, document, call.tag, body.document_version_id)),
     )
 
 

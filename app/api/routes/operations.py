@@ -17,7 +17,7 @@ routes = Routes("Operations")
 
 OperationId = Annotated[UUID, Path(alias="operationId")]
 # The scopes under which an operation can be started.
-_STARTERS = (Scope.ADMIN, Scope.AUDIT)
+_STARTERS = (Scope.ADMIN, Scope.AUDIT, Scope.SUBMIT)
 
 
 @routes.query("/operations/{operationId}", *_STARTERS, Scope.READ, response=OperationView, refusals=[ClearanceLost])

@@ -31,10 +31,11 @@ def remedies(run: Run, obstacles: list[Obstacle]) -> list[Remedy]:
         case = f"/investigations/{obstacle.investigation_id}"
         if obstacle.task_id:
             paths.append(("REASSIGN", f"/tasks/{obstacle.task_id}/reassign"))
-        elif run.investigation and run.investigation.state == "ANSWERED":
+        elif obstacle.investigation_id and run.investigation and run.investigation.state == "ANSWERED":
             paths.append(("RESUME", f"{workflow}/resume"))
-        else:
+        elif obstacle.investigation_id:
             paths += [("REASSIGN_INVESTIGATION", f"{case}/reassign"), ("WITHDRAW_INVESTIGATION", f"{case}/withdraw")]
     if obstacles:
-        paths += [(action, f"{workflow}/{action.lower()}") for action in ("MIGRATE", "WITHDRAW", "CANCEL")]
+        endings = ("WITHDRAW", "CANCEL") if run.document.has_unsafe_file else ("MIGRATE", "WITHDRAW", "CANCEL")
+        paths += [(action, f"{workflow}/{action.lower()}") for action in endings]
     return [Remedy(action=action, path=path) for action, path in paths]

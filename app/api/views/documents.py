@@ -5,7 +5,9 @@ from pydantic_core import from_json
 
 from app.api.call import shaped_like
 from app.api.views.actions import Unavailable, allowed, unavailable
+from app.api.views.attachments import AttachmentView, attachment_views
 from app.api.views.workflows import WorkflowSummary, summary
+from app.attachments.service import records
 from app.db.tx import Tx
 from app.execution.model import Run
 from app.execution.rules import actions
@@ -49,6 +51,8 @@ class DocumentView(Model):
     on_behalf_of_ref: str | None
     content: ContentJson | None
     """The draft's if there is one, else the current version's. It can be sent back as it is."""
+    attachments: list[AttachmentView]
+    """Of the same version as `content`."""
     draft_version_id: UUID | None
     current_version_id: UUID | None
     current_version_no: int
@@ -75,6 +79,7 @@ class VersionView(Model):
     version_no: int
     sealed_at: Instant
     content: ContentJson | None
+    attachments: list[AttachmentView]
     content_sha256: str
     """The SHA-256 of the RFC 8785 form of `sealed`."""
     sealed: Json | None
@@ -94,6 +99,7 @@ def stored_document(
     tx: Tx, actor: Actor, document: Document, draft: Draft | None, last: Run | None = None
 ) -> DocumentView:
     """`last` is the latest run, where the command at hand has changed it."""
+    records.prepare(tx, document.id)
     shown = draft or access.current_version(tx, document)
     return document_view(
         tx, actor, document, shown.content if shown else None, draft, last or runs.latest(tx, document)
@@ -106,6 +112,7 @@ def document_view(
     world = runs.world(tx)
     members, on_behalf_of = world.roster.by_id, document.on_behalf_of_membership_id
     possible = actions.on_document(document, actor, has_draft=draft is not None)
+    files = records.of_version(tx, document.id, document.current_version_no + (draft is not None))
     return DocumentView(
         document_id=document.id,
         document_type=document.document_type,
@@ -121,6 +128,7 @@ def document_view(
         created_by_ref=members[document.created_by_membership_id].ref,
         on_behalf_of_ref=members[on_behalf_of].ref if on_behalf_of else None,
         content=content.to_json() if content else None,
+        attachments=attachment_views(tx, files),
         draft_version_id=draft.version_id if draft else None,
         current_version_id=document.current_version_id,
         current_version_no=document.current_version_no,
@@ -136,12 +144,13 @@ def document_view(
     )
 
 
-def version_view(version: Version) -> VersionView:
+def version_view(tx: Tx, document_id: UUID, version: Version) -> VersionView:
     return VersionView(
         document_version_id=version.id,
         version_no=version.version_no,
         sealed_at=version.sealed_at,
         content=version.content.to_json() if version.content else None,
+        attachments=attachment_views(tx, records.of_version(tx, document_id, version.version_no)),
         content_sha256=labelled(version.content_sha256),
         sealed=from_json(version.sealed) if version.sealed else None,
     )

@@ -67,8 +67,8 @@ class Stage:
 def staged(settings: Settings) -> Iterator[Stage]:
     keys = Secrets(login_prefix=f"attestary_demo_{secrets.token_hex(4)}")
     issuer = DevIssuer(None, system_clock)
-    settings = with_development_defaults(settings, issuer, keys)
     with ExitStack() as stack:
+        settings = with_development_defaults(settings, issuer, keys, stack.enter_context(scratch_dir()))
         if settings.database_url:
             owner_url = settings.database
             stack.callback(drop_logins, owner_url, keys)

@@ -146,6 +146,8 @@ def _against_timing_out(run: Run, step: Step, world: World) -> str | None:
     snapshot = run.snapshot
     if run.document.document_type in (PAYSLIP, PAYMENT_PROPOSAL) or snapshot.document.flags:
         return "NEVER_AUTOMATIC"
+    if run.document.has_unsafe_file:
+        return "UNSAFE_FILE"
     if snapshot.automatic_cap is None or beyond(snapshot.automatic_cap, run.case(world)):
         return "ABOVE_CAP"
     if run.plan_of(step).unmet_preconditions:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from uuid import UUID
 
+from app.authz.model import Relation
 from app.compiler.model import Snapshot
 from app.db.tx import Tx
 from app.execution.errors import Erased
@@ -15,6 +16,7 @@ from app.execution.rules.start import start
 from app.execution.service import runs, submit
 from app.intake.model import Document, Draft, Version
 from app.intake.rules.differences import Difference, differences
+from app.intake.rules.rights import joined
 from app.intake.service import access, drafts, sealing
 from app.intake.service.sealing import Sealing
 from app.kernel.actor import Actor
@@ -58,6 +60,7 @@ def correct(tx: Tx, actor: Actor, run: Run, task_id: UUID, tag: Tag, raw: Json, 
         run.announce("annotated")
         runs.save(tx, actor, run)
         return Corrected(changes, run)
+    revised = joined(revised, [(actor.membership_id, Relation.CODER)])
     ready = replace(sealing.prepare(tx, revised, Draft(new_id(), content), submitter), before=run.document)
     snapshot = submit.plan(tx, ready, submitter)
     return Corrected(

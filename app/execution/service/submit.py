@@ -5,6 +5,8 @@ A routing refusal is returned and not raised, because the draft and the reason a
 
 from uuid import UUID
 
+from app.attachments import rules as scans
+from app.attachments.service import records
 from app.authz.errors import HumansOnly
 from app.authz.model import Parties
 from app.compiler.errors import CannotRoute
@@ -13,12 +15,13 @@ from app.compiler.rules.plan import compile_plan
 from app.db.tx import Tx
 from app.execution.errors import NotUnroutable, PossibleDuplicate, UnpayableLines
 from app.execution.model import Run
+from app.execution.rules.standing import require
 from app.execution.rules.start import start
 from app.execution.service import runs
 from app.intake import errors as intake_errors
 from app.intake.model import Document, Draft
 from app.intake.rules import rights as documents
-from app.intake.service import access, screening, sealing
+from app.intake.service import access, attachments, screening, sealing
 from app.intake.service.sealing import Sealing
 from app.kernel.actor import Actor, Role
 from app.kernel.canonical import new_salt
@@ -28,13 +31,20 @@ from app.policy.service import current as policies
 
 
 def submit(tx: Tx, actor: Actor, document: Document, tag: Tag, version_id: UUID) -> Run | CannotRoute:
+    records.prepare(tx, document.id)
+    draft = require_draft(tx, actor, document, version_id)
+    require(scans.against_waiting(attachments.of_draft(tx, document)))
+    tag.require(document.tag)
+    return route(tx, actor, document, draft, actor.membership_id)
+
+
+def require_draft(tx: Tx, actor: Actor, document: Document, version_id: UUID) -> Draft:
     draft = access.draft_of(tx, document.id)
     if refusal := documents.against_submitting(actor, document, has_draft=draft is not None):
         raise refusal
     if draft is None or draft.version_id != version_id:
         raise intake_errors.AlreadySubmitted if version_id == document.current_version_id else intake_errors.NotTheDraft
-    tag.require(document.tag)
-    return route(tx, actor, document, draft, actor.membership_id)
+    return draft
 
 
 def retry(tx: Tx, actor: Actor, document: Document, tag: Tag) -> Run | CannotRoute:
@@ -89,6 +99,7 @@ def plan(tx: Tx, ready: Sealing, submitter_id: UUID) -> Snapshot:
         parties=Parties.of(document.participants),
         now=world.now,
         salt=new_salt(),
+        attachment_count=len(records.of_version(tx, document.id, version.version_no)),
         flags=flags,
     )
     return compile_plan(policies.policy(tx), submission, world.roster, world.rates_on)

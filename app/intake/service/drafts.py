@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from uuid import UUID
 
+from app.attachments.service import records as attachments
 from app.audit import service as audit
 from app.audit.model import Fact
 from app.authz.model import Relation
@@ -89,6 +90,7 @@ def create(tx: Tx, actor: Actor, new: NewDocument) -> Received:
     store.save_origin(tx, document.id, {"fingerprint": _fingerprint(new.content)})
     audit.prepare(tx, audit.of_document(document.id), new=True)
     outbox.prepare(tx, document.id, new=True)
+    attachments.prepare(tx, document.id, new=True)
     _record(tx, actor, document, "DOCUMENT_CREATED", {"documentType": kind.key, "ownerRef": new.owner_ref or actor.ref})
     return Received(document, draft, created=True)
 

@@ -8,7 +8,7 @@ from app.db.tx import Tx
 from app.intake import store
 from app.intake.model import Document, DocumentState, Draft
 from app.intake.rules import rights
-from app.intake.service import access, sealing
+from app.intake.service import access, attachments, sealing
 from app.kernel.actor import Actor
 from app.kernel.etag import Tag
 from app.kernel.ids import new_id
@@ -20,6 +20,7 @@ def delete(tx: Tx, actor: Actor, document: Document, tag: Tag) -> None:
     tag.require(document.tag)
     store.drop_draft(tx, document.id)
     store.drop_listing(tx, document.id)
+    attachments.detach(tx, actor, document, attachments.of_draft(tx, document))
     change(tx, actor, document, DocumentState.DELETED, "DOCUMENT_DELETED")
 
 

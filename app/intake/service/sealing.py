@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
+from app.attachments import rules as scans
 from app.audit import service as audit
 from app.audit.model import Fact
 from app.authz.model import Relation
@@ -14,6 +15,7 @@ from app.intake import store, store_purchases
 from app.intake.model import Document, Draft, RoutingRefusal, Version
 from app.intake.rules import rights
 from app.intake.rules.screening import purchase_of
+from app.intake.service import attachments
 from app.intake.service.drafts import employee_of
 from app.kernel.actor import Actor
 from app.kernel.canonical import labelled, sha256
@@ -37,10 +39,15 @@ class Sealing:
 
 def prepare(tx: Tx, document: Document, draft: Draft, submitter_id: UUID) -> Sealing:
     roster, kind = directory.roster(tx), policies.policy(tx).types[document.document_type]
+    files = attachments.of_draft(tx, document)
+    if refusal := scans.against_using(files):
+        raise refusal
     # The type and the directory may have changed since the draft was saved.
     written = draft.content.to_json()
     content = read_content(written, kind, roster)
-    sealed = contents.salted({"schemaVersion": kind.schema_version, "content": written, "attachments": []})
+    sealed = contents.salted(
+        {"schemaVersion": kind.schema_version, "content": written, "attachments": scans.manifest(files)}
+    )
     version_no = document.current_version_no + 1
     version = Version(
         draft.version_id, version_no, kind.schema_version, sha256(sealed), tx.now, submitter_id, sealed, content
@@ -50,7 +57,7 @@ def prepare(tx: Tx, document: Document, draft: Draft, submitter_id: UUID) -> Sea
         document, current_version_no=version_no, current_version_id=version.id, employee_membership_id=employee
     )
     after = rights.joined(after, [(submitter_id, Relation.SUBMITTER), (employee, Relation.EMPLOYEE)])
-    return Sealing(document, after, kind, content, version)
+    return Sealing(document, replace(after, has_unsafe_file=False), kind, content, version)
 
 
 def seal(tx: Tx, actor: Actor | None, sealing: Sealing) -> Document:
@@ -80,7 +87,7 @@ def seal(tx: Tx, actor: Actor | None, sealing: Sealing) -> Document:
 
 
 def keep_unroutable(
-    tx: Tx, actor: Actor, document: Document, draft: Draft, submitter_id: UUID, refusal: Refusal
+    tx: Tx, actor: Actor | None, document: Document, draft: Draft, submitter_id: UUID, refusal: Refusal
 ) -> Draft:
     """Keep why a submission was refused. No tag moves, so the same request can be sent again once the cause is gone."""
     kept = replace(

@@ -7,5 +7,4 @@ from app.policy.model.template import Template
 
 
 def unenforced_controls(template: Template) -> Iterator[FieldError]:
-    if template.require_attachment:
-        yield FieldError("/requireAttachment", "control-not-enforced", "This release takes no attachments.")
+    yield from ()
