@@ -19,7 +19,6 @@ from app.kernel.refusal import FieldError, Invalid, pointer, require_valid
 from app.policy.model.document_type import DocumentType
 from app.policy.model.policy import Policy, TemplateVersion
 from app.policy.rules.content import type_named
-from app.policy.rules.enforced import unenforced_controls
 from app.policy.rules.publication import serves_everywhere
 from app.policy.rules.template_faults import read_template
 from app.policy.rules.types import read_type
@@ -64,8 +63,6 @@ class Workspace:
     # By template key.
     sources: dict[str, Source] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
-    # They keep a template from being published, but not from being analysed or tested.
-    unenforced: list[Fault] = field(default_factory=list)
 
 
 def load(files: Files, now: datetime) -> Workspace:
@@ -155,7 +152,6 @@ def _add_template(space: Workspace, source: Source) -> None:
     )
     space.policy = space.policy.with_versions([version])
     space.sources[key] = source
-    space.unenforced += _located(source, unenforced_controls(template))
 
 
 def _add_selection_policy(space: Workspace, source: Source) -> None:

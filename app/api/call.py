@@ -104,6 +104,14 @@ class Call:
     ) -> Response:
         return respond(self.services.gateway.write(self.caller, self.attempt, find, act, configures=configures))
 
+    def refuse(self, refusal: Refusal) -> Response:
+        """Answer with what an early look found. A replay still comes first, and the refusal goes on record."""
+
+        def act(tx: Tx, actor: Actor) -> Reply:
+            raise refusal
+
+        return self.write(act)
+
     def store(self, tenant_id: UUID, files: Sequence[Incoming]) -> AbstractContextManager[list[StoredFile]]:
         """Put files into storage, for the command inside the `with` to attach. What it leaves unattached is removed."""
         return storing.store(self.services.gateway.db, self.services.storage, tenant_id, files)

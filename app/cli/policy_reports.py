@@ -52,7 +52,7 @@ def show(report: Report, *, as_json: bool) -> int:
 def check(paths: Sequence[Path], directory: Path | None, at: datetime | None, fail_on: str) -> Report:
     files = read_files(paths, directory)
     space = load(files, to_milliseconds(at or system_clock()))
-    faults, notes, findings = [*space.faults, *space.unenforced], _notes(files, space), None
+    faults, notes, findings = space.faults, _notes(files, space), None
     if space.faults:
         # With a template left out, analysis would report holes that the finished policy does not have.
         notes.append("Nothing was analysed. Correct the faults first.")

@@ -47,9 +47,3 @@ class SecondPersonRequired(Refusal):
     code = "second-person-required"
     status = 403
     message = "You edited this version last, so someone else has to review and publish it."
-
-
-class ControlNotEnforced(Refusal):
-    code = "control-not-enforced"
-    status = 422
-    message = "This release cannot enforce the listed controls, so it will not publish them. Remove them first."

@@ -8,8 +8,6 @@ from typer.testing import CliRunner
 
 from app.cli.policy import group
 from app.formats.structured import write_yaml
-from app.policy.model.template import Template
-from app.policy.rules.enforced import unenforced_controls
 from tests.support.company import DIRECTORY
 from tests.support.compiling import rate, when
 from tests.support.policies import above, invoice_of, member, money, role, step, template
@@ -104,18 +102,6 @@ def test_a_fault_in_any_kind_of_file_fails_both_commands(command, name, value, p
     found = report(command, "acme")
     assert not found["passed"]
     assert [(each["file"], each["pointer"]) for each in found["faults"]] == [(f"acme/{name}", pointer)]
-
-
-def test_check_reports_the_controls_that_publishing_would_refuse():
-    definition = template(
-        step("s", role("reviewer"), escalation=[{"after": "P1D", "action": "REMIND"}]),
-        types=["PAYSLIP"],
-        requireAttachment=True,
-        employeeAcknowledgement=True,
-    )
-    write("acme/t.yaml", definition)
-    refused = {error.pointer for error in unenforced_controls(Template.model_validate(definition))}
-    assert {each["pointer"] for each in report("check", "acme")["faults"]} == refused
 
 
 def test_an_error_finding_fails_the_check_and_shows_a_document():

@@ -1,21 +1,29 @@
 import hashlib
 import json
+import re
+from collections import Counter
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
 from tests.support.company import Document, ok, pointers, refusal
-from tests.support.invoices import ubl_invoice
+from tests.support.invoices import cii_invoice, ubl_attachment, ubl_invoice
+from tests.support.pdfs import hybrid_pdf, plain_pdf
 from tests.support.stored import nothing_stored
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples" / "einvoices"
-PLAIN_UBL = [
-    row
-    for listing in SAMPLES.glob("expected.jsonl")
-    for row in map(json.loads, listing.read_text(encoding="utf-8").splitlines())
-    if (row["syntax"], row["container"]) == ("ubl", "xml")
-]
+SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
+
+
+def published(folder):
+    """Each sample's path and expected values, or one skipped case where the samples are absent."""
+    rows = [
+        json.loads(line)
+        for listing in SAMPLES.glob(f"{folder}/expected.jsonl")
+        for line in listing.read_bytes().splitlines()
+    ]
+    absent = pytest.param(None, None, marks=pytest.mark.skip("the published samples are not beside this checkout"))
+    return [pytest.param(SAMPLES / folder / row["file"], row, id=row["file"]) for row in rows] or [absent]
 
 
 def importing(person, file, **query):
@@ -99,14 +107,89 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(shared, file, caus
 def test_a_wrong_query_parameter_is_named_as_the_sender_gave_it(shared):
     assert pointers(shared.sam.post("/documents/import", content=ubl_invoice())) == {"/legalEntityRef"}
     refused = importing(shared.sam, ubl_invoice(), legalEntityRef="entity-no", costCenterRef="cc-1")
-    assert {place.rpartition("/")[2] for place in pointers(refused)} == {"legalEntityRef", "costCenterRef"}
+    assert pointers(refused) == {"/legalEntityRef", "/costCenterRef"}
 
 
-@pytest.mark.skipif(not PLAIN_UBL, reason="the published samples are not beside this checkout")
-@pytest.mark.parametrize("row", PLAIN_UBL, ids=lambda row: row["file"])
-def test_a_published_ubl_file_imports_with_its_values(shared, row):
-    response = importing(shared.erp, (SAMPLES / row["file"]).read_bytes())
+def test_the_original_is_kept_and_what_it_carried_is_extracted(shared):
+    xml = ubl_invoice("F-4", extra=ubl_attachment(b"hours,8", "timesheet.csv", "text/csv"))
+    file = hybrid_pdf(xml)
 
+    draft = ok(importing(shared.sam, file, filename="F-4.pdf"), 201)
+
+    kept = {each["filename"]: each["sha256"].removeprefix("sha256:") for each in draft["attachments"]}
+    expected = {"F-4.pdf": file, "factur-x.xml": xml, "timesheet.csv": b"hours,8"}
+    assert kept == {name: hashlib.sha256(data).hexdigest() for name, data in expected.items()}
+    assert len(ok(importing(shared.sam, file), 200)["attachments"]) == 3
+
+
+def test_a_plain_pdf_is_refused_with_the_way_to_send_it(shared):
+    with nothing_stored(shared):
+        assert refusal(importing(shared.sam, plain_pdf())) == (422, "no-invoice-data")
+
+
+def _declared(text, encoding):
+    return re.sub(r'encoding="[^"]*"', f'encoding="{encoding}"', text, count=1).encode(encoding)
+
+
+SAVED_AS = {
+    "UTF-16": lambda text: _declared(text, "UTF-16"),
+    "Latin-1": lambda text: _declared(text, "ISO-8859-1"),
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "CRLF": lambda text: text.replace("><", ">\r\n<").encode(),
+    "other prefixes": lambda text: re.sub(r"\b(cbc|cac|ram|rsm)(?=[:=])", r"x\1", text).encode(),
+}
+
+
+@pytest.mark.parametrize("build", [ubl_invoice, cii_invoice])
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_the_same_invoice_saved_another_way_has_the_same_content(shared, build, save):
+    clean = build("F-5", seller_name="Ångström & Söner AB")
+    other = save(clean.decode())
+
+    first, second = (importing(shared.erp, file).json()["content"] for file in (clean, other))
+
+    assert other != clean
+    assert (second, second["supplierName"]) == (first, "Ångström & Söner AB")
+
+
+@pytest.mark.parametrize(
+    "content_type", [None, "application/json", "application/pdf", "text/plain; charset=utf-16", "???"]
+)
+def test_the_content_type_decides_nothing(shared, content_type):
+    number = f"F-{content_type}"
+    sent = shared.erp.post(
+        "/documents/import",
+        content=ubl_invoice(number),
+        params={"legalEntityRef": "entity-se"},
+        headers={"Content-Type": content_type},
+    )
+
+    assert ok(sent, 201)["content"]["displayRef"] == number
+
+
+@pytest.mark.parametrize(("path", "row"), published("einvoices"))
+def test_a_published_invoice_imports_with_its_values(shared, path, row):
+    _assert_invoice(importing(shared.erp, path.read_bytes()), row)
+
+
+@pytest.mark.parametrize(("path", "row"), published("pain001"))
+def test_a_published_payment_file_imports_with_its_values(shared, path, row):
+    if "SALA" in row["categoryPurposes"]:
+        assert refusal(importing(shared.erp, path.read_bytes())) == (403, "clearance-required")
+    _assert_payments(importing(shared.pia, path.read_bytes()), row)
+
+
+@pytest.mark.parametrize(("path", "row"), [*published("einvoices-other"), *published("pain001-other")])
+def test_a_near_miss_is_read_correctly_or_refused_with_the_cause(shared, path, row):
+    response = importing(shared.pia, path.read_bytes())
+
+    if row["syntax"] is None or row.get("countMatches") is False or response.status_code == 422:
+        assert refusal(response) in ((422, "unsupported-format"), (422, "invalid-payment-file"))
+    else:
+        (_assert_payments if "messageId" in row else _assert_invoice)(response, row)
+
+
+def _assert_invoice(response, row):
     assert response.status_code in (200, 201), response.text
     content = response.json()["content"]
     for name in ("grossAmount", "payableAmount", "taxAmount"):
@@ -115,3 +198,15 @@ def test_a_published_ubl_file_imports_with_its_values(shared, row):
         assert content.get(name) == row[name], name
     assert (content["displayRef"], content["supplierName"]) == (row["number"], row["sellerName"])
     assert (content["isCredit"], len(content["lines"])) == (row["kind"] == "credit_note", row["lineCount"])
+
+
+def _assert_payments(response, row):
+    document = ok(response, 201)
+    content, sums = document["content"], Counter()
+    for line in content["lines"]:
+        sums[line["currency"]] += Decimal(line["amount"])
+    assert (document["documentType"], document["restricted"]) == ("PAYMENT_PROPOSAL", "SALA" in row["categoryPurposes"])
+    assert (content["displayRef"], len(content["lines"])) == (row["messageId"], row["transactionCount"])
+    assert sums == {currency: Decimal(total) for currency, total in row["sums"].items()}
+    if len(sums) == 1:
+        assert Decimal(content["grossAmount"]) == sums[content["currency"]]

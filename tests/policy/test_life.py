@@ -3,11 +3,9 @@ from functools import partial
 import psycopg
 import pytest
 
-from app.policy.model.template import Template
-from app.policy.rules.enforced import unenforced_controls
 from tests.support.company import ok, pointers, refusal
 from tests.support.life import command, fresh, path_of, recorded, tries_to_edit
-from tests.support.policies import invoice_of, money, step, template
+from tests.support.policies import invoice_of, step, template
 from tests.support.races import race, table_lock
 
 
@@ -272,16 +270,3 @@ def test_a_template_is_not_named_as_fallback_while_it_is_being_retired(company):
 
     ok(retirement)
     assert pointers(naming) == {"/fallbackTemplateKey"}
-
-
-def test_a_control_that_is_not_enforced_can_be_drafted_but_not_published(company):
-    definition = asking("bo", requireAttachment=True, bulk={"maximumAmount": money("100.00 SEK")})
-    unenforced = {f"/definition{fault.pointer}" for fault in unenforced_controls(Template.model_validate(definition))}
-    if not unenforced:
-        pytest.skip("Both controls are enforced.")
-    company.publishes(asking("anna"))
-
-    refused = company.tries_to_publish(company.drafts_template(definition))
-
-    assert (refusal(refused), pointers(refused)) == ((422, "control-not-enforced"), unenforced)
-    assert who_is_asked(company) == ["anna"]

@@ -7,7 +7,6 @@ from collections import Counter
 import pytest
 
 from app.kernel.refusal import Refusal
-from app.policy.rules.enforced import unenforced_controls
 from tests.support.compiling import Desk, grant, line, purchase, rate, when
 from tests.support.policies import above, group, member, money, owner, role, step, template
 
@@ -96,7 +95,6 @@ def test_no_template_raises_anything_but_a_refusal(seed):
 
     def route():
         desk = Desk(mutated(RICH, chance), **DIRECTORY)
-        list(unenforced_controls(desk.policy.versions[0].definition))
         desk.compiles(BODY).sealed()
 
     seen = Counter(outcome(route) for _ in range(1000))

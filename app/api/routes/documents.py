@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import Annotated
 from uuid import UUID
 
@@ -10,7 +9,7 @@ from app.api.paging import Page, Paging, Parameters
 from app.api.routing import DocumentId, Nothing, Routes, VersionNo
 from app.api.views import documents as views
 from app.api.views.attachments import AttachmentView, attachment_views
-from app.api.views.documents import ContentJson, DocumentView, ImportedDocument, Notice, RefusalView, VersionView
+from app.api.views.documents import ContentJson, DocumentView, RefusalView, VersionView
 from app.api.views.operations import operation_view
 from app.api.views.workflows import Submitted, submitted
 from app.attachments import errors as attachment_errors
@@ -26,13 +25,11 @@ from app.execution.errors import Erased, NotUnroutable
 from app.execution.model import Run
 from app.execution.service import sight, when_clean
 from app.execution.service import submit as submission
-from app.formats import errors as file_errors
 from app.intake import errors
 from app.intake.model import Document, NewDocument
 from app.intake.rules.differences import Difference, differences
-from app.intake.rules.rights import SUBMITTERS
-from app.intake.service import access, drafts, files
-from app.kernel.actor import Actor, Scope, missing_role
+from app.intake.service import access, drafts
+from app.kernel.actor import Actor, Scope
 from app.kernel.model import Model, Ref
 from app.kernel.refusal import Refusal
 from app.queries.unroutable import unroutable
@@ -45,12 +42,6 @@ ROUTING_REFUSALS = (
     attachment_errors.AttachmentPending,
     attachment_errors.AttachmentInfected,
     attachment_errors.AttachmentUnscannable,
-)
-_FILE_REFUSALS = (
-    file_errors.EmptyFile,
-    file_errors.UnreadableFile,
-    file_errors.UnsupportedFormat,
-    file_errors.InvalidInvoice,
 )
 
 
@@ -65,13 +56,6 @@ class CreateDocument(Model):
     on_behalf_of_ref: Ref | None = None
     """From an integration: the person it submits for."""
     submit: StrictBool = False
-
-
-class ImportParameters(Parameters):
-    legal_entity_ref: Ref
-    cost_center_ref: Ref | None = None
-    supplier_ref: Ref | None = None
-    """By default the seller's VAT id, legal id, endpoint id or normalised name."""
 
 
 class SaveDraft(Model):
@@ -109,9 +93,7 @@ class Unroutable(Model):
     etag: str
 
 
-def _arrived(
-    call: Call, tx: Tx, actor: Actor, arrival: Arrival, extend: Callable[[DocumentView], DocumentView]
-) -> Reply:
+def _arrived(call: Call, tx: Tx, actor: Actor, arrival: Arrival) -> Reply:
     received, run = arrival.received, arrival.run
     document = run.document if run else received.document
     if run and received.draft:
@@ -119,7 +101,7 @@ def _arrived(
     else:
         view = views.stored_document(tx, actor, document, received.draft)
     status, location = 201 if received.created else 200, call.link(f"/documents/{document.id}")
-    return reply(extend(view), status, tag=document.tag, location=location, document_id=document.id)
+    return reply(view, status, tag=document.tag, location=location, document_id=document.id)
 
 
 def _started(call: Call, outcome: Run | Refusal | Operation) -> Reply | Refusal:
@@ -153,33 +135,7 @@ def create_document(call: CurrentCall, body: CreateDocument) -> Response:
 
     def act(tx: Tx, actor: Actor) -> Reply | Refusal:
         arrival = receive(tx, actor, new, submit=body.submit)
-        return arrival if isinstance(arrival, CannotRoute) else _arrived(call, tx, actor, arrival, lambda view: view)
-
-    return call.write(act)
-
-
-@routes.command(
-    "POST",
-    "/documents/import",
-    Scope.SUBMIT,
-    status=201,
-    takes_file=True,
-    response=ImportedDocument,
-    refusals=[errors.ExternalRefTaken, *_FILE_REFUSALS],
-)
-def import_document(call: CurrentCall, query: Annotated[ImportParameters, Query()]) -> Response:
-    """Create a draft from a UBL invoice or credit note (Peppol BIS 3). The file is the body."""
-    # Outside the transaction, which would otherwise hold its locks while a large file is read.
-    may_submit = call.services.gateway.read(call.caller, lambda _, actor: actor.holds_anywhere(*SUBMITTERS))
-    imported = files.read_file(call.file, query.to_json()) if may_submit else None
-
-    def act(tx: Tx, actor: Actor) -> Reply:
-        # Refused only here, because a replay comes before the check of roles.
-        if imported is None:
-            raise missing_role(*SUBMITTERS)
-        warnings = [Notice(code=warning.code, message=warning.message) for warning in imported.warnings]
-        arrival = Arrival(drafts.create(tx, actor, imported.document))
-        return _arrived(call, tx, actor, arrival, lambda view: ImportedDocument(**dict(view), warnings=warnings))
+        return arrival if isinstance(arrival, CannotRoute) else _arrived(call, tx, actor, arrival)
 
     return call.write(act)
 

@@ -38,7 +38,6 @@ _PUBLISHING = (
     errors.AlreadyPublished,
     errors.SecondPersonRequired,
     errors.TemplateIsFallback,
-    errors.ControlNotEnforced,
     TemplateTestFailed,
 )
 

@@ -22,6 +22,10 @@ def keeps(actor: Actor, document: Document) -> bool:
     return own or actor.holds(Role.WORKFLOW_ADMIN, entity=document.legal_entity_ref)
 
 
+def against_creating(actor: Actor) -> Refusal | None:
+    return None if actor.holds_anywhere(*SUBMITTERS) else missing_role(*SUBMITTERS)
+
+
 def against_editing(actor: Actor, document: Document) -> Refusal | None:
     if not keeps(actor, document):
         return errors.NotYourDocument()

@@ -36,7 +36,8 @@ class Received:
 
 
 def create(tx: Tx, actor: Actor, new: NewDocument) -> Received:
-    actor.require_anywhere(*rights.SUBMITTERS)
+    if refusal := rights.against_creating(actor):
+        raise refusal
     kind = type_named(policies.policy(tx), new.document_type)
     clearance = kind.clearance_for(is_payroll=new.content.get("isPayroll"))
     if refusal := rights.against_clearance(actor, clearance):

@@ -1,39 +1,104 @@
 """From an e-invoice or a payment file to a document's content."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
+from threading import BoundedSemaphore
 
+from app.attachments.model import Body, Incoming, StoredFile
+from app.attachments.rules import MOST_FILES
+from app.db.tx import Tx
+from app.directory.service import current as directory
 from app.formats.documents import read_document
-from app.formats.model import EmbeddedFile, Invoice, InvoiceWarning, Payment, PaymentFile
+from app.formats.model import Invoice, InvoiceWarning, Payment, PaymentFile, ReadFile
 from app.intake.model import NewDocument
-from app.kernel.canonical import Json, sha256
+from app.intake.rules import rights
+from app.intake.service import attachments, drafts
+from app.kernel.actor import Actor
+from app.kernel.canonical import Json
 from app.kernel.money import plain
+from app.kernel.refusal import Invalid, Refusal, Unavailable
 from app.policy.model.document_type import PAYMENT_PROPOSAL
+from app.policy.rules.content import read_content
+from app.policy.service import current as policies
 
 EXTERNAL_SYSTEM = "import"
 _LONGEST_REF, _LONGEST_NAME, _LONGEST_TEXT, _MOST_REFS = 200, 500, 10_000, 100
 _BACKWARD_PERIOD = InvoiceWarning("backward-period", "The invoice period ends before it starts, so it was left out.")
+_TOO_MANY_FILES = InvoiceWarning(
+    "too-many-embedded-files",
+    f"Only the first {MOST_FILES - 1} embedded files were extracted. The original has them all.",
+)
+# A parsed file takes many times its size, so a process reads only a few large ones at once.
+_SMALL, _LONGEST_WAIT = 1024 * 1024, 10
+_large_reads = BoundedSemaphore(2)
 
 
 @dataclass(frozen=True, slots=True)
 class Imported:
     document: NewDocument
-    warnings: tuple[InvoiceWarning, ...]
-    embedded: tuple[EmbeddedFile, ...]
+    given: Json
+    warnings: list[InvoiceWarning]
+    # The original, then what it carried.
+    files: list[Incoming]
 
 
-def read_file(data: bytes, given: Json) -> Imported:
+def read_file(upload: Incoming, given: Json, filename: str | None) -> Imported:
     """`given` holds the fields that the sender adds or overrules. This takes time: call it outside a transaction."""
-    read = read_document(data)
-    found, warnings = read.document, read.document.warnings
+    read = _read(upload.body)
+    found, warnings = read.document, list(read.document.warnings)
     if isinstance(found, PaymentFile):
         kind, content = PAYMENT_PROPOSAL, _of_payments(found)
     else:
         kind, content = "SUPPLIER_INVOICE", _of_invoice(found)
         if found.period_start and found.period_end and found.period_end < found.period_start:
-            content, warnings = content | {"periodStart": None, "periodEnd": None}, (*warnings, _BACKWARD_PERIOD)
-    return Imported(NewDocument(kind, EXTERNAL_SYSTEM, sha256(data).hex(), content | given), warnings, read.embedded)
+            content |= {"periodStart": None, "periodEnd": None}
+            warnings.append(_BACKWARD_PERIOD)
+    original = replace(upload, filename=filename or f"original.{'pdf' if read.container == 'pdf' else 'xml'}")
+    files = [
+        original,
+        *(Incoming(Body.of(each.data), each.filename, each.declared_media_type) for each in read.embedded),
+    ]
+    if len(files) > MOST_FILES:
+        warnings.append(_TOO_MANY_FILES)
+    new = NewDocument(kind, EXTERNAL_SYSTEM, upload.body.sha256.hex(), content | given)
+    return Imported(new, given, warnings, files[:MOST_FILES])
+
+
+def against_receiving(tx: Tx, actor: Actor, imported: Imported) -> Refusal | None:
+    """A look before the files are stored, so that content which would be refused leaves nothing behind."""
+    content, kind = imported.document.content, policies.policy(tx).types[imported.document.document_type]
+    if refusal := rights.against_clearance(actor, kind.clearance_for(is_payroll=content.get("isPayroll"))):
+        return refusal
+    try:
+        read_content(content, kind, directory.roster(tx))
+    except Invalid as invalid:
+        # A fault in what the sender added is named as they sent it.
+        places = {f"/content/{name}": f"/{name}" for name in imported.given}
+        return Invalid(
+            errors=[replace(each, pointer=places.get(each.pointer, each.pointer)) for each in invalid.errors]
+        )
+    return None
+
+
+def receive(tx: Tx, actor: Actor, imported: Imported, stored: list[StoredFile]) -> drafts.Received:
+    received = drafts.create(tx, actor, imported.document)
+    if received.created:
+        attachments.attach(tx, actor, received.document, stored)
+    return received
+
+
+def _read(body: Body) -> ReadFile:
+    if body.size <= _SMALL:
+        return read_document(body.rewound().read())
+    if not _large_reads.acquire(timeout=_LONGEST_WAIT):
+        raise Unavailable(
+            "Other large files are being read. Send this one again shortly.", headers={"Retry-After": "5"}
+        )
+    try:
+        return read_document(body.rewound().read())
+    finally:
+        _large_reads.release()
 
 
 def _of_invoice(invoice: Invoice) -> Json:

@@ -8,7 +8,6 @@ from app.kernel.model import suggestion
 from app.kernel.refusal import FieldError, require_valid
 from app.policy import errors
 from app.policy.model.policy import Policy, Review, TemplateVersion
-from app.policy.rules.enforced import unenforced_controls
 from app.policy.rules.template_faults import read_template
 
 
@@ -58,6 +57,4 @@ def require_sound(version: TemplateVersion, entities: Sequence[str], policy: Pol
         if ref not in roster.entities
     )
     # Its document types may have changed since it was drafted.
-    template = read_template(version.source_json, policy.types, "/definition")
-    if found := [error.under("/definition") for error in unenforced_controls(template)]:
-        raise errors.ControlNotEnforced(errors=found)
+    read_template(version.source_json, policy.types, "/definition")
