@@ -79,6 +79,7 @@ def test_above_the_threshold_a_second_operator_confirms(acme, clock):
 
     assert ok(on_run(otto, invoice, "override-approval", **first), 202)["workflowState"] == "IN_REVIEW"
     assert refusal(overrides(otto, invoice)) == (409, "second-operator-required")
+    assert [ok(each.get(invoice.path))["workflow"]["allowedActions"] for each in (otto, olga)] == [[], ["OVERRIDE"]]
 
     clock.advance(hours=1)
     assert ok(olga.get("/overrides", state="AWAITING_CONFIRMATION"))["items"] == []

@@ -1,6 +1,6 @@
 """A run in memory: what was stored, and what the command at hand has done to it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -15,7 +15,17 @@ from app.compiler.rules.plan import RatesOn
 from app.directory.model.rates import Exchange
 from app.directory.model.roster import Roster
 from app.execution.errors import Erased
-from app.execution.model.records import Aside, Comment, Decision, Investigation, Step, Task, Visibility, Workflow
+from app.execution.model.records import (
+    Aside,
+    Comment,
+    Decision,
+    Investigation,
+    Override,
+    Step,
+    Task,
+    Visibility,
+    Workflow,
+)
 from app.intake.model import Document
 from app.kernel.actor import Actor
 from app.kernel.canonical import Json
@@ -33,6 +43,8 @@ class World:
     rates_on: RatesOn
     now: datetime
     delegations: Delegations
+    # By workflow id. Few readers are operators, so it is loaded only for them.
+    override_of: Callable[[UUID], Override | None]
 
 
 @dataclass(frozen=True, slots=True)

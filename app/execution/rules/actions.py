@@ -55,11 +55,7 @@ def on_run(run: Run, actor: Actor, world: World) -> Actions:
     if is_admin:
         offer("MIGRATE", against_migrating(run, actor))
     if actor.holds(Role.OVERRIDE_OPERATOR, entity=run.entity):
-        authority = override.authority_of(run, actor, world)
-        offer(
-            "OVERRIDE",
-            override.against_operating(run, actor) or (authority if isinstance(authority, Refusal) else None),
-        )
+        offer("OVERRIDE", override.against_overriding(run, actor, world))
     return actions
 
 

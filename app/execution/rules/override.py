@@ -67,6 +67,17 @@ def authority_of(run: Run, actor: Actor, world: World) -> Json | Refusal:
     return {"grant": grant.to_json(), "conversions": [each.to_json() for each in case.exchange.used.values()]}
 
 
+def against_overriding(run: Run, actor: Actor, world: World) -> Refusal | None:
+    """What would refuse a request that had the right proof, tasks and tag."""
+    if refusal := against_operating(run, actor):
+        return refusal
+    pending = world.override_of(run.workflow.id)
+    if pending and pending.requested_by_membership_id == actor.membership_id and _still_backed(run, pending, world):
+        return errors.SecondOperatorRequired()
+    authority = authority_of(run, actor, world)
+    return authority if isinstance(authority, Refusal) else None
+
+
 def prove(run: Run, actor: Actor, signed_in: datetime, world: World) -> Proof:
     require(against_operating(run, actor))
     proof = run.keep(Proof(new_id(), actor.membership_id, actor.identity.acr, signed_in, world.now + PROOF_LIFETIME))

@@ -12,8 +12,9 @@ from app.db import jobs
 from app.db.tx import Tx
 from app.directory.service import current as directory
 from app.execution.errors import ProposalOutdated
-from app.execution.model import Run, StepState, WorkflowState, World
+from app.execution.model import Override, Run, StepState, WorkflowState, World
 from app.execution.rules import timers
+from app.execution.store import asides
 from app.execution.store import runs as store
 from app.intake.model import Document, DocumentState
 from app.intake.service import access, screening, sealing
@@ -29,7 +30,13 @@ STEP_TIMER = "step-timer"
 
 
 def world(tx: Tx) -> World:
-    return World(directory.roster(tx), lambda day: directory.rates_on(tx, day), tx.now, delegations.standing(tx))
+    return World(
+        directory.roster(tx),
+        lambda day: directory.rates_on(tx, day),
+        tx.now,
+        delegations.standing(tx),
+        lambda workflow_id: asides.of_workflow(tx, Override, workflow_id),
+    )
 
 
 def lock(tx: Tx, workflow_id: UUID, document_id: UUID) -> Run:
