@@ -25,7 +25,7 @@ _PAGE = Sql(
 
 def unroutable(tx: Tx, actor: Actor, after: UUID | None, limit: int) -> list[tuple[Document, Draft]]:
     # A delegation lends no say in a draft. A candidate that `sight` drops would end the list before its time.
-    who = reader(tx, actor) | {"delegators": []}
+    who = {**reader(tx, actor), "delegators": []}
     ids = [row.document_id for row in tx.rows(_PAGE, after=after or UUID(int=0), limit=limit, **who)]
     found = access.ask_documents(tx, ids)
     their_drafts = access.drafts_of(tx, ids)
