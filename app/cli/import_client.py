@@ -19,6 +19,7 @@ from pydantic.alias_generators import to_camel
 
 from app.cli.import_inputs import is_loopback
 from app.cli.import_results import Notice, Outcome, Problem, Result
+from app.formats.errors import printable
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -67,7 +68,8 @@ class Server:
     def send(self, path: Path, order: Order) -> Result:
         try:
             with _opened(path) as file:
-                response = self._post("documents/import", file=file, parameters=order.parameters)
+                parameters = order.parameters | {"filename": printable(path.name, 255).strip() or "file"}
+                response = self._post("documents/import", file=file, parameters=parameters)
             document = self._read(_Document, response)
         except OSError as error:
             detail = f"Cannot read it ({error.strerror})."

@@ -91,7 +91,7 @@ def is_loopback(url: httpx2.URL) -> bool:
 
 
 def text(argument: str) -> str:
-    """A command line and a file name may hold bytes that are not UTF-8, which a URL cannot."""
+    """A command line may hold bytes that are not UTF-8, which a URL cannot."""
     return os.fsencode(argument).decode(errors="replace")
 
 

@@ -6,12 +6,14 @@ import pty
 import socket
 import subprocess
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
 from tests.support.commands import ATTESTARY, attestary, environment
 from tests.support.company import Document
 from tests.support.invoices import ubl_invoice
+from tests.support.payments import pain001
 
 pytestmark = pytest.mark.slow
 
@@ -53,7 +55,9 @@ def test_a_folder_is_sent_in_order_of_name_without_hidden_files_and_each_file_on
 
     assert status == 0
     assert [file["displayRef"] for file in files] == ["a.xml", "b/1.xml", "b/2.xml", "z.xml"]
-    content = Document(company.erp, files[0]["documentId"]).read()["content"]
+    document = Document(company.erp, files[1]["documentId"]).read()
+    assert [file["filename"] for file in document["attachments"]] == ["1.xml"]
+    content = document["content"]
     assert (content["legalEntityRef"], content["costCenterRef"], content["supplierRef"]) == (
         "entity-se",
         "cc-410",
@@ -183,3 +187,20 @@ def test_a_terminal_gets_a_progress_bar_and_names_stay_text_in_it(company, tmp_p
     assert b"1/2" in shown
     assert rb"[red]a\x1b]0;title\x07\n\udcff.xml  [bold]F-1" in shown
     assert b"\x07" not in shown
+
+
+def test_files_that_wait_for_their_scan_are_left_for_the_server_to_submit(acme, two):
+    deployment = acme.deployment
+    with deployment.serve(storage=replace(deployment.storage, scanned=True)) as http:
+        status, files = imported(acme.through(http), two, "--submit")
+
+    assert (status, outcomes(files)) == (0, ["awaiting-scan"] * 2)
+    assert (len(acme.rows("operations", "kind = 'submit-when-clean'")), acme.anna.inbox()) == (2, [])
+
+
+def test_a_salary_file_that_the_sender_may_not_import_holds_up_no_other(company, tmp_path):
+    write(tmp_path, {"a.xml": pain001(purpose="SALA"), "b.xml": pain001()})
+
+    status, files = imported(company, tmp_path, who="sam")
+
+    assert (status, outcomes(files), files[0]["problem"]["code"]) == (1, ["refused", "created"], "clearance-required")
