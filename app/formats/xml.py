@@ -52,6 +52,9 @@ def parse_xml(data: bytes, *, discreet: bool = False) -> Element:
     try:
         root = etree.fromstring(data.rstrip(b"\x00\x1a"), parser)
     except etree.XMLSyntaxError as error:
+        if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
+            # libxml2 reports it as a syntax error, which would blame a sound file.
+            raise MemoryError from None
         if "Excessive depth" in str(error.msg):
             raise UnreadableFile(_TOO_DEEP) from None
         cause = printable(str(error.msg).rpartition(", line ")[0] or str(error.msg), 200).strip()

@@ -174,3 +174,13 @@ def test_a_document_without_a_cost_centre_is_outside_every_list_of_cost_centres(
     ok(delegates(company.anna, company.carl, costCenterRefs=["cc-410"]), 201)
 
     assert (len(company.anna.inbox()), company.carl.inbox(state="all")) == (1, [])
+
+
+def test_a_delegation_that_an_admin_arranged_does_not_cover_that_admins_own_documents(acme):
+    acme.changes("wanda", roles=["workflow-admin", "submitter"])
+    own, other = acme.wanda.submits(invoice_of("100.00 SEK")), acme.erp.submits(invoice_of("100.00 SEK"))
+
+    ok(delegates(acme.anna, acme.carl, by=acme.wanda), 201)
+
+    assert [item["document"]["id"] for item in acme.carl.inbox(state="all")] == [other.id]
+    assert acme.carl.tries_to_approve(own.task_of("anna")).status_code == 404

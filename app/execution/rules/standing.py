@@ -6,7 +6,7 @@ from uuid import UUID
 
 from app.attachments.errors import UnsafeAttachment
 from app.authz.errors import HumansOnly, refusal_for
-from app.authz.model import Bar, Delegation, Grounds, Parties, Sight
+from app.authz.model import INTERESTED, Bar, Delegation, Grounds, Parties, Sight
 from app.authz.rules.actors import against_administering, as_absent
 from app.authz.rules.delegations import covers
 from app.authz.rules.eligibility import eligibility
@@ -43,9 +43,15 @@ def bar_on_holder(run: Run, task: Task, world: World) -> Bar | None:
 
 def delegation_for(run: Run, task: Task, member_id: UUID, world: World) -> Delegation | None:
     """The delegation under which a member stands in for the task's holder. Two of one delegator never overlap."""
+    holder = task.assigned_membership_id
     for delegation in world.delegations.held_by(member_id, world.now):
-        if delegation.delegator_membership_id == task.assigned_membership_id and covers(
-            delegation, run.case(world), task.bases
+        # An admin who arranges someone's delegation does not thereby choose who approves their own document.
+        arranger = delegation.created_by_membership_id
+        arranged_by_party = arranger != holder and run.document.relations(arranger) & INTERESTED
+        if (
+            delegation.delegator_membership_id == holder
+            and not arranged_by_party
+            and covers(delegation, run.case(world), task.bases)
         ):
             return delegation
     return None

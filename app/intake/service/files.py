@@ -89,16 +89,17 @@ def receive(tx: Tx, actor: Actor, imported: Imported, stored: list[StoredFile]) 
 
 
 def _read(body: Body) -> ReadFile:
-    if body.size <= _SMALL:
-        return read_document(body.rewound().read())
-    if not _large_reads.acquire(timeout=_LONGEST_WAIT):
-        raise Unavailable(
-            "Other large files are being read. Send this one again shortly.", headers={"Retry-After": "5"}
-        )
+    large = body.size > _SMALL
+    busy = Unavailable("There is no room to read this file now. Send it again shortly.", headers={"Retry-After": "5"})
+    if large and not _large_reads.acquire(timeout=_LONGEST_WAIT):
+        raise busy
     try:
         return read_document(body.rewound().read())
+    except MemoryError:
+        raise busy from None
     finally:
-        _large_reads.release()
+        if large:
+            _large_reads.release()
 
 
 def _of_invoice(invoice: Invoice) -> Json:
