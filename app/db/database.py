@@ -1,6 +1,7 @@
 """The connection pool, and the only place where a transaction begins and ends."""
 
 from collections.abc import Callable
+from threading import BoundedSemaphore
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -33,8 +34,20 @@ def _configure(connection: psycopg.Connection[Any]) -> None:
 
 
 class Database:
-    def __init__(self, url: str, *, clock: Clock = system_clock, pool_size: int = 10, pool_timeout: float = 10) -> None:
+    def __init__(
+        self,
+        url: str,
+        *,
+        clock: Clock = system_clock,
+        pool_size: int = 10,
+        pool_timeout: float = 10,
+        lock_timeout: float = 20,
+    ) -> None:
         self.clock = clock
+        self._lock_timeout = lock_timeout
+        # A fifth of the pool is beyond any one tenant, so that a tenant whose commands are stuck stops no other.
+        self._share = max(1, pool_size - max(1, pool_size // 5))
+        self._shares: dict[UUID, BoundedSemaphore] = {}
         self._pool: ConnectionPool[psycopg.Connection[Any]] = ConnectionPool(
             libpq_url(url),
             min_size=1,
@@ -64,9 +77,19 @@ class Database:
         With `snapshot`, the transaction only reads, and all its statements see the same moment.
         `wait` bounds the seconds spent waiting for a connection.
         """
+        share = self._shares.get(tenant_id) or self._shares.setdefault(tenant_id, BoundedSemaphore(self._share))
+        if not share.acquire(timeout=wait or self._pool.timeout):
+            log.warning("database_unavailable", cause="TenantShareExhausted")
+            raise Unavailable(headers={"Retry-After": "1"})
+        try:
+            return self._retrying(lambda: self._attempt(tenant_id, work, origin, snapshot, wait))
+        finally:
+            share.release()
+
+    def _retrying(self, transaction: Callable[[], T]) -> T:
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                return self._attempt(tenant_id, work, origin, snapshot, wait)
+                return transaction()
             except (errors.DeadlockDetected, errors.SerializationFailure, _StaleConnection) as error:
                 log.warning("transaction_retried", cause=type(error).__name__, attempt=attempt)
             except (errors.IntegrityError, errors.DataError) as error:
@@ -80,7 +103,7 @@ class Database:
         self, tenant_id: UUID, work: Callable[[Tx], T], origin: Origin, snapshot: bool, wait: float | None
     ) -> T:
         connection = self._pool.getconn(wait)
-        tx = Tx(connection, self.clock, tenant_id, origin, snapshot=snapshot)
+        tx = Tx(connection, self.clock, tenant_id, origin, lock_timeout=self._lock_timeout, snapshot=snapshot)
         try:
             result = work(tx)
             tx.commit()

@@ -23,8 +23,15 @@ Values = Mapping[str, Any]
 _BEGIN = Sql("begin isolation level read committed")
 _BEGIN_SNAPSHOT = Sql("begin isolation level repeatable read read only")
 _COMMIT = Sql("commit")
-# Transaction-local, or the pool would hand this tenant to the next borrower.
-_PIN = Sql("select set_config('attestary.tenant', cast(:tenant as text), true)")
+# Transaction-local, or the pool would hand this tenant to the next borrower. Without the timeouts, a process that
+# freezes inside a transaction would hold its locks, and everyone who waits for them, for ever.
+_PIN = Sql(
+    """
+    select set_config('attestary.tenant', cast(:tenant as text), true) as tenant,
+           set_config('lock_timeout', :lock_timeout, true) as waiting,
+           set_config('idle_in_transaction_session_timeout', '120s', true) as idle
+    """
+)
 _LOCK = Sql("select pg_advisory_xact_lock(:key)", locks=True)
 _LOCK_SHARED = Sql("select pg_advisory_xact_lock_shared(:key)", locks=True)
 
@@ -63,7 +70,14 @@ class Tx:
     """Reads never see staged writes, unless `flush` is called. Every statement gets the parameter `tenant`."""
 
     def __init__(
-        self, connection: Connection[Any], clock: Clock, tenant_id: UUID, origin: Origin, *, snapshot: bool = False
+        self,
+        connection: Connection[Any],
+        clock: Clock,
+        tenant_id: UUID,
+        origin: Origin,
+        *,
+        lock_timeout: float,
+        snapshot: bool = False,
     ) -> None:
         self.tenant_id = tenant_id
         self.origin = origin
@@ -74,7 +88,11 @@ class Tx:
         self._clock = clock
         self._now: datetime | None = None
         self._wrote = False
-        self._asked = [self._call(_BEGIN_SNAPSHOT if snapshot else _BEGIN), self._call(_PIN)]
+        self._lock_timeout = f"{round(lock_timeout * 1000)}ms"
+        self._asked = [
+            self._call(_BEGIN_SNAPSHOT if snapshot else _BEGIN),
+            self._call(_PIN, lock_timeout=self._lock_timeout),
+        ]
         self._staged: list[_Call] = []
         self._appended: dict[Table, list[Values]] = {}
 
@@ -147,7 +165,7 @@ class Tx:
         """Continue in another tenant. Only creating a tenant needs it."""
         self._close_appended()
         self.tenant_id = tenant_id
-        self.stage(_PIN)
+        self.stage(_PIN, lock_timeout=self._lock_timeout)
 
     def commit(self) -> None:
         self._close_appended()

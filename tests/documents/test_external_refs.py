@@ -60,3 +60,13 @@ def test_a_source_that_sends_again_neither_undoes_nor_submits_a_correction(share
     again = ok(shared.erp.tries_to_submit(body), 200)
 
     assert (again["state"], again["content"]["projectRef"]) == ("REJECTED", "half-done")
+
+
+def test_sending_a_document_again_never_submits_edits_that_the_sender_has_not_seen(shared):
+    body = invoice_of("100.00 SEK")
+    draft = shared.erp.drafts(body)
+    ok(draft.tries_to_edit(by=shared.wanda, grossAmount="45000.00", payeeAccounts=["5050-1055"]))
+
+    again = ok(shared.erp.tries_to_submit(body))
+
+    assert (again["state"], again["content"]["grossAmount"], again["workflow"]) == ("DRAFT", "45000.00", None)
