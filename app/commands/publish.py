@@ -1,15 +1,16 @@
-"""Drafting and publishing a template, with what analysis finds in it."""
+"""Drafting, publishing and retiring a template, with what analysis finds in it."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from app.analysis.errors import TemplateTestFailed
 from app.analysis.model import Finding
+from app.analysis.rules.consequences import consequences
 from app.analysis.rules.examples import run_examples
-from app.analysis.rules.findings import analyse
 from app.db.tx import Tx
 from app.directory.service import current as directory
 from app.kernel.actor import Actor
+from app.kernel.etag import Tag
 from app.kernel.refusal import FieldError
 from app.policy.model.policy import Policy, TemplateVersion
 from app.policy.service import current as policies
@@ -36,9 +37,18 @@ def publish(tx: Tx, actor: Actor, ready: Publication) -> tuple[TemplateVersion, 
     return publication.go_live(tx, actor, ready), findings
 
 
+def retire(
+    tx: Tx, actor: Actor, version: TemplateVersion, tag: Tag, reason: str
+) -> tuple[TemplateVersion, list[Finding]]:
+    """Findings say what becomes of the documents that the version has been routing."""
+    remaining = publication.prepare_retirement(tx, actor, version, tag)
+    findings = _findings(tx, remaining, version) if version.status == "PUBLISHED" else []
+    return publication.retire(tx, actor, version, reason), findings
+
+
 def _findings(tx: Tx, policy: Policy, version: TemplateVersion) -> list[Finding]:
     rates_on = partial(directory.rates_on, tx)
-    return analyse(policy, directory.roster(tx), rates_on, tx.now, only=[version.template_key])
+    return consequences(policies.policy(tx), policy, version.template_key, directory.roster(tx), rates_on, tx.now)
 
 
 def _failing_tests(tx: Tx, policy: Policy, version: TemplateVersion) -> Iterator[FieldError]:

@@ -26,12 +26,21 @@ from app.policy.model.policy import Policy, TemplateVersion
 
 
 def analyse(
-    policy: Policy, roster: Roster, rates_on: RatesOn, now: datetime, *, only: Collection[str] | None = None
+    policy: Policy,
+    roster: Roster,
+    rates_on: RatesOn,
+    now: datetime,
+    *,
+    only: Collection[str] | None = None,
+    also_types: Collection[str] = (),
 ) -> list[Finding]:
-    """The gravest first. `only` keeps to the templates with these keys, and to the holes in their document types."""
+    """The gravest first. `only` keeps to the templates with these keys, and to the holes in their document types
+    and in `also_types`.
+    """
     report, usage, rates_on = Report(), Usage(), cache(rates_on)
     wanted = [version for version in policy.versions if only is None or version.template_key in only]
     kinds = policy.types if only is None else {key for version in wanted for key in version.definition.document_types}
+    kinds = {*kinds, *also_types}
     regions = _regions(roster, rates_on, now) if any(roster.is_active(m, now) for m in roster.members.values()) else []
     if not regions:
         message = "Nothing can be submitted, or analysed, until the directory has a legal entity and an active member."
@@ -42,6 +51,10 @@ def analyse(
             examined = [version for version in wanted if version.id in live]
             for version in examined:
                 usage.of[version.id].unfinished += 1
+            if "employeeRef" in policy.types[key].definition.required_fields and not roster.by_employee_ref:
+                if live:
+                    report.cut_short(key, "no member has an employeeRef, which every document of this type needs")
+                continue
             try:
                 space = Space(policy.types[key], list(live.values()), region, roster, now)
                 probe = Probe(Routes(space, policy, list(live.values())), policy, rates_on, report)

@@ -239,7 +239,7 @@ def roll_back_to_template_version(
     f"{VERSION}/retire",
     Scope.ADMIN,
     if_match=TAG,
-    response=TemplateVersionView,
+    response=AnalysedVersionView,
     refusals=[errors.AlreadyRetired, errors.TemplateIsFallback],
 )
 def retire_template_version(
@@ -248,8 +248,8 @@ def retire_template_version(
     """Take a version out of use, or discard a draft."""
 
     def act(tx: Tx, actor: Actor, version: TemplateVersion) -> Reply:
-        retired = publication.retire(tx, actor, version, call.tag, body.reason)
-        return reply(_view(tx, retired), tag=retired.tag)
+        retired, findings = publish.retire(tx, actor, version, call.tag, body.reason)
+        return reply(AnalysedVersionView(**dict(_view(tx, retired)), findings=finding_views(findings)), tag=retired.tag)
 
     return call.write_on(lambda tx, _: _find(tx, template_key, version_no), act, configures=True)
 

@@ -89,8 +89,8 @@ def go_live(tx: Tx, actor: Actor, publication: Publication) -> TemplateVersion:
     return published
 
 
-def retire(tx: Tx, actor: Actor, version: TemplateVersion, tag: Tag, reason: str) -> TemplateVersion:
-    """Take a version out of use, or discard a draft. Runs that use it carry on."""
+def prepare_retirement(tx: Tx, actor: Actor, version: TemplateVersion, tag: Tag) -> Policy:
+    """Check that a version may be retired, and give the policy that would remain."""
     actor.require(*(current.EDITORS if version.status == "DRAFT" else [Role.POLICY_PUBLISHER]))
     if version.status == "RETIRED":
         raise errors.AlreadyRetired
@@ -99,9 +99,15 @@ def retire(tx: Tx, actor: Actor, version: TemplateVersion, tag: Tag, reason: str
     rest = {
         entity: other for entity, other in policy.live.get(version.template_key, {}).items() if entity not in entities
     }
-    rules.require_fallbacks_kept(replace(policy, live={**policy.live, version.template_key: rest}))
+    remaining = replace(policy, live={**policy.live, version.template_key: rest})
+    rules.require_fallbacks_kept(remaining)
     tag.require(version.tag)
-    if entities:
+    return remaining
+
+
+def retire(tx: Tx, actor: Actor, version: TemplateVersion, reason: str) -> TemplateVersion:
+    """Take a version out of use, or discard a draft. Runs that use it carry on."""
+    if entities := current.policy(tx).entities_of(version):
         directory.change_configuration(tx)
         live.close_windows(tx, version.template_id, entities)
     return _end(tx, actor, version, reason)

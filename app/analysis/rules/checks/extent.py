@@ -5,7 +5,7 @@ from typing import Any
 
 from app.analysis.rules.documents import amounts
 from app.analysis.rules.documents.space import Space
-from app.analysis.rules.logic import Claim, Variable, World, indexes_in
+from app.analysis.rules.logic import FALSE, Claim, Variable, World, indexes_in
 from app.kernel.clock import rfc3339
 
 _SHOWN = 8
@@ -31,6 +31,17 @@ def smallest_amount(space: Space, claim: Claim, world: World) -> Claim:
     return space.logic.among(gross, 1 << first)
 
 
+def other_cost_centers(space: Space, claim: Claim, world: World) -> Claim:
+    """That a document is on a cost centre which the extent around this world leaves out. False if it leaves none."""
+    logic = space.logic
+    for variable in (space.coding.shares[0], space.coding.center):
+        if variable in logic.variables_of(claim):
+            others = variable.everything & ~logic.values_for(claim, world, variable)
+            if others:
+                return logic.among(variable, others)
+    return FALSE
+
+
 def _phrases(space: Space, claim: Claim, world: World) -> Iterator[str]:
     logic, gross, people = space.logic, space.pricing.gross, space.people
     involved = logic.variables_of(claim)
@@ -40,8 +51,11 @@ def _phrases(space: Space, claim: Claim, world: World) -> Iterator[str]:
         return [variable.values[index] for index in indexes_in(mask)]
 
     chosen = set(holding(gross))
-    if span := amounts.in_words(gross.values, chosen, world[gross]):
-        yield span
+    # The example's own range first, then any other, so that one gap does not hide the next.
+    alike = (point for point in gross.values if point in chosen)
+    starts = [world[gross], *(point for point in alike if point.value is not None and world[gross].value is not None)]
+    if spans := dict.fromkeys(filter(None, (amounts.in_words(gross.values, chosen, point) for point in starts))):
+        yield " or ".join(spans)
     currencies = list(dict.fromkeys(point.currency or "no currency" for point in gross.values if point in chosen))
     if "currency" in space.words.literals and not {point.currency for point in gross.values if point.currency} <= set(
         currencies

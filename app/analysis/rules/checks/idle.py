@@ -19,6 +19,7 @@ class Uses:
     leading: set[str] = field(default_factory=set)
     # Rules that can match, with a document for which one matches in vain.
     matching: dict[str, Witness | None] = field(default_factory=dict)
+    chosen: bool = False
     entered: bool = False
     applying: set[str] = field(default_factory=set)
     # Steps that apply, but only ever to ask someone again.
@@ -45,6 +46,7 @@ class Usage:
     def note_steps(self, probe: Probe, route: Route) -> None:
         uses = self.of[route.version.id]
         uses.entered |= probe.possible(route.entered)
+        uses.chosen |= uses.entered or probe.possible(probe.routes.chosen(route.version))
         for index, stage in enumerate(route.stages):
             key = stage.step.key
             if key in uses.adding or not probe.possible(route.entered, stage.included.yes):
@@ -73,6 +75,9 @@ class Usage:
         if not template.keyed_rules and key not in policy.fallbacks.values():
             message = "The template has no rule and is no type's fallback, so it routes nothing."
             report.add("unused-template", "warning", message, key)
+        if uses.chosen and not uses.entered:
+            message = "No document that the template is chosen for can meet its preconditions, so it refuses them all."
+            report.add("impossible-preconditions", "error", message, key)
         for step in template.steps if uses.entered else ():
             if step.key not in uses.applying:
                 message = (

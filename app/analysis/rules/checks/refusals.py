@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from app.analysis.model import Severity, Simulation
 from app.analysis.rules.checks.distinctness import staffed_alike
-from app.analysis.rules.checks.extent import extent, listed, smallest_amount
+from app.analysis.rules.checks.extent import extent, listed, other_cost_centers, smallest_amount
 from app.analysis.rules.checks.probe import Lesson, Probe, Witness, refused
 from app.analysis.rules.claims.crews import Crew, Strictness
 from app.analysis.rules.claims.routes import Route, Stage
@@ -56,8 +56,18 @@ class Refusals:
                     message = self._shortage(stage, index, level, scope, witness)
                     self._add(_NOBODY, "error", message, key, witness, (index, level))
                     found = True
+                    if level is Strictness.AMOUNTS:
+                        self._ceiling_elsewhere(stage, index, [*left, cause], scope, witness)
                 left.append(-cause)
         return found
+
+    def _ceiling_elsewhere(self, stage: Stage, index: int, claims: list[Claim], scope: Claim, first: Witness) -> None:
+        """Cost centres that nobody has a limit for must not hide that the limits of the others end somewhere."""
+        key, elsewhere = stage.step.key, other_cost_centers(self._space, scope, first.world)
+        if witness := self._smallest([*claims, elsewhere], scope, refused(_NOBODY, self._key, key)):
+            message, told = (self._shortage(stage, index, Strictness.AMOUNTS, scope, each) for each in (witness, first))
+            if message != told:
+                self._add(_NOBODY, "error", message, key, witness, (index, "elsewhere"))
 
     def _lacking_unusually(self, key: str, fails: list[Claim], usual: dict[str, Claim]) -> None:
         confirms, found = refused(_NOBODY, self._key, key), False
@@ -80,6 +90,8 @@ class Refusals:
             return f"{who} approve the step {key} when those it would ask have to approve an earlier step."
         if level is not Strictness.PARTIES:
             reach = extent(self._space, scope, witness.world)
+            if not reach and self._probe.possible(self._route.entered, stage.included.yes, -stage.crew.lacking):
+                reach = " like the example"
             return f"{who} approve the step {key}{reach and ' for documents'}{reach}."
         if selector and selector.selector == "COST_CENTER_OWNER" and not selector.fallbacks:
             return f"A cost centre owner's own document has no reviewer in the step {key}."
