@@ -83,6 +83,23 @@ def test_a_tie_that_takes_two_different_lines_is_found():
     assert analysed.outcome(tie).refusal.facts["templateKeys"] == ["assets", "services"]
 
 
+def test_a_proposal_is_worth_at_least_its_lines():
+    large, medium = ({"anyLine": when("amount", "EQ", value, "SEK")} for value in ("700", "400"))
+
+    def found(ceiling):
+        rule = matching(
+            "p",
+            large,
+            medium,
+            when("grossAmount", "LTE", ceiling, "SEK"),
+            steps=[step("nobody", "olle")],
+            types=["PAYMENT_PROPOSAL"],
+        )
+        return {finding.code for finding in Analysed(rule).all()} - {"no-matching-rule"}
+
+    assert (found("1100"), found("1099")) == ({NOBODY}, set())
+
+
 def test_a_rollout_is_analysed_for_its_legal_entities_only():
     def roll_out(policy):
         return replace(policy, live={"policy": {"entity-se": policy.live["policy"][None]}})

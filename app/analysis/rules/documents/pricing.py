@@ -25,7 +25,7 @@ class Pricing:
         self, logic: Logic, kind: DocumentType, words: Vocabulary, roster: Roster, own: Sequence[str], rates: RateTable
     ) -> None:
         self._logic, self.exchange = logic, Exchange(lambda: rates)
-        self.unrated = cache(self._unrated)
+        self.unrated, self._worth = cache(self._unrated), cache(self._is_worth)
         self.sums_lines = kind.key == PAYMENT_PROPOSAL
         self.tests_line_amounts = words.mentions(OF_LINE + "amount")
         required = kind.definition.required_fields
@@ -49,8 +49,10 @@ class Pricing:
             for name, thresholds in (("payableAmount", of_payable), ("taxAmount", of_tax))
             if name in required or words.mentions(name)
         }
-        priced_lines = self.tests_line_amounts or words.mentions(OF_LINE + "currency")
-        self.line_points = self._points(self.limits if adds_up else of_lines) if priced_lines else []
+        self._mixes = words.mentions(OF_LINE + "currency")
+        # A proposal in several currencies is worth its lines alone, so they must be able to reach each threshold.
+        line_limits = self.limits if adds_up and self._mixes else of_lines
+        self.line_points = self._points(line_limits) if self.tests_line_amounts or self._mixes else []
 
     def always(self) -> Iterator[Claim]:
         for name, variable in self.others.items():
@@ -60,10 +62,10 @@ class Pricing:
                     yield self._logic.either(-chosen, fits)
 
     def holds_line(self, line: Variable) -> Claim:
-        """No line of a proposal is larger than the proposal."""
+        """No line of a proposal is larger than the proposal, or in another currency unless policy can tell."""
         logic = self._logic
         return logic.all(
-            logic.either(-chosen, -self.in_currency(own.currency), self._at_least(own))
+            logic.either(-chosen, self._worth(own) if self._mixes else self._at_least(own))
             for chosen, own in (logic.cases(line) if self.sums_lines and self.tests_line_amounts else ())
         )
 
@@ -82,10 +84,12 @@ class Pricing:
         return self._logic.where(self.gross, lambda point: point.value and point.currency in lacking)
 
     def _at_least(self, own: Point) -> Claim:
-        def reaches(amount: tuple[Total, ...]) -> bool:
-            return any(part.value >= (own.value or 0) for part in amount)
+        return self._logic.both(self.in_currency(own.currency), self._worth(own))
 
-        return self._logic.both(self.in_currency(own.currency), -self.below(reaches))
+    def _is_worth(self, own: Point) -> Claim:
+        """The amount is at least this much. Without a rate, it may be."""
+        least = Limit(value=own.value or Decimal(0), currency=own.currency or "")
+        return -self.below(lambda amount: bool(amount) and amounts.side_of(amount, least, self.exchange) != -1)
 
     def _ladder(self, currency: str | None) -> tuple[list[tuple[Total, ...]], list[int]]:
         """The amounts in a currency in rising order, and the mask of the first N of them."""

@@ -100,6 +100,8 @@ class Space:
             *(self._in_document_currency(line.money) for line in coding.lines if line.money),
             *map(logic.plain, (*first, *then, *last, self.setting)),
             logic.where(gross, lambda point: point in smallest),
+            # Small lines also spare a payment proposal many sums that come out too large.
+            *(logic.where(line.money, lambda point: point.mark is None) for line in coding.lines if line.money),
         ]
 
     def variables(self) -> list[Variable]:
