@@ -151,7 +151,9 @@ class Gateway:
     def _tenant_id(self, slug: str) -> UUID:
         # A slug never passes to another tenant, so it is looked up once. The question travels with the commit.
         if slug not in self._tenant_ids:
-            found = re.fullmatch(tenants.SLUG, slug) and self.db.run(PLATFORM, lambda tx: tenants.ask_id(tx, slug)).get()
+            found = (
+                re.fullmatch(tenants.SLUG, slug) and self.db.run(PLATFORM, lambda tx: tenants.ask_id(tx, slug)).get()
+            )
             if not isinstance(found, UUID):
                 raise NotFound
             self._tenant_ids[slug] = found

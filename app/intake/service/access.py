@@ -7,9 +7,9 @@ from app.audit.model import Fact
 from app.authz.model import Sight
 from app.authz.rules import visibility
 from app.db.tx import Later, Tx
-from app.intake import store
 from app.intake.model import Document, Draft, Seen, Version
 from app.intake.rules.search import Summary
+from app.intake.store import documents as store
 from app.kernel.actor import Actor
 from app.kernel.refusal import NotFound
 from app.outbox.service import publish as outbox

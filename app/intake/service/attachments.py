@@ -10,8 +10,8 @@ from app.attachments.service import records
 from app.audit import service as audit
 from app.audit.model import Fact
 from app.db.tx import Tx
-from app.intake import store
 from app.intake.model import Document
+from app.intake.store import documents as store
 from app.kernel.actor import Actor
 from app.kernel.canonical import labelled
 

@@ -10,11 +10,12 @@ from app.authz.model import Relation
 from app.db.tx import Tx
 from app.directory.model.roster import Roster
 from app.directory.service import current as directory
-from app.intake import errors, store
+from app.intake import errors
 from app.intake.model import Document, Draft, NewDocument
 from app.intake.rules import rights
 from app.intake.rules.differences import differences
 from app.intake.service import access
+from app.intake.store import documents as store
 from app.kernel.actor import Actor, Role
 from app.kernel.canonical import Json, canonical, sha256
 from app.kernel.etag import Tag

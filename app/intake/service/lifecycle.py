@@ -5,10 +5,10 @@ from dataclasses import replace
 from app.audit import service as audit
 from app.audit.model import Fact
 from app.db.tx import Tx
-from app.intake import store
 from app.intake.model import Document, DocumentState, Draft
 from app.intake.rules import rights
 from app.intake.service import access, attachments, sealing
+from app.intake.store import documents as store
 from app.kernel.actor import Actor
 from app.kernel.etag import Tag
 from app.kernel.ids import new_id

@@ -11,11 +11,13 @@ from app.db import contents
 from app.db.tx import Tx
 from app.directory.model.rates import Exchange
 from app.directory.service import current as directory
-from app.intake import errors, store, store_purchases
+from app.intake import errors
 from app.intake.model import Document
 from app.intake.rules import proposals
 from app.intake.rules import screening as rules
 from app.intake.service import access
+from app.intake.store import documents as store
+from app.intake.store import purchases
 from app.kernel.actor import Actor
 from app.kernel.etag import Tag
 from app.kernel.money import Total
@@ -38,9 +40,9 @@ def screen(tx: Tx, document: Document, content: Content) -> Screening:
     if purchase is None:
         return Screening(tuple(sorted(flags)), [])
     days = directory.roster(tx).settings.split_purchase_days
-    twins = store_purchases.ask_twins(tx, document.id, purchase)
-    accounts = store_purchases.ask_unknown_accounts(tx, document.id, purchase)
-    neighbours = store_purchases.ask_neighbours(tx, document.id, document.document_type, purchase, days)
+    twins = purchases.ask_twins(tx, document.id, purchase)
+    accounts = purchases.ask_unknown_accounts(tx, document.id, purchase)
+    neighbours = purchases.ask_neighbours(tx, document.id, document.document_type, purchase, days)
     raised = {
         Flag.POSSIBLE_DUPLICATE: bool(twins.get()),
         Flag.NEW_PAYEE_ACCOUNT: bool(accounts.get()),
@@ -74,7 +76,7 @@ def twins_of(tx: Tx, document: Document) -> dict[UUID, bool]:
     """The submitted documents with the number of this one's newest content, and whether each has been dismissed."""
     newest = access.draft_of(tx, document.id) or access.current_version(tx, document)
     purchase = rules.purchase_of(newest.content, restricted=True) if newest and newest.content else None
-    return store_purchases.ask_twins(tx, document.id, purchase).get() if purchase else {}
+    return purchases.ask_twins(tx, document.id, purchase).get() if purchase else {}
 
 
 def dismiss_duplicates(tx: Tx, actor: Actor, document: Document, tag: Tag, reason: str) -> list[UUID]:
@@ -85,7 +87,7 @@ def dismiss_duplicates(tx: Tx, actor: Actor, document: Document, tag: Tag, reaso
     if not others:
         raise errors.NoDuplicate
     tag.require(document.tag)
-    store_purchases.dismiss(tx, document.id, others, actor.membership_id)
+    purchases.dismiss(tx, document.id, others, actor.membership_id)
     facts = {"otherDocumentIds": [str(other) for other in others], "comment": reason}
     audit.record(
         tx, audit.of_document(document.id), actor, [Fact("DUPLICATE_DISMISSED", "DOCUMENT", document.id, facts)]

@@ -11,12 +11,13 @@ from app.authz.model import Relation
 from app.db import contents
 from app.db.tx import Tx
 from app.directory.service import current as directory
-from app.intake import store, store_purchases
 from app.intake.model import Document, Draft, RoutingRefusal, Version
 from app.intake.rules import rights
 from app.intake.rules.screening import purchase_of
 from app.intake.service import attachments
 from app.intake.service.drafts import employee_of
+from app.intake.store import documents as store
+from app.intake.store import purchases
 from app.kernel.actor import Actor
 from app.kernel.canonical import labelled, sha256
 from app.kernel.refusal import Refusal
@@ -73,7 +74,7 @@ def seal(tx: Tx, actor: Actor | None, sealing: Sealing) -> Document:
         version = replace(version, sealed_by_membership_id=actor.membership_id)
     store.add_version(tx, sealing.before, version)
     purchase = purchase_of(sealing.content, restricted=document.clearance is not None)
-    store_purchases.save(tx, document.id, purchase, first=version.version_no == 1)
+    purchases.save(tx, document.id, purchase, first=version.version_no == 1)
     store.drop_draft(tx, document.id)
     facts = {
         "versionNo": version.version_no,

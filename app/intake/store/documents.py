@@ -1,3 +1,5 @@
+"""Documents with their drafts, versions, participants and listings."""
+
 from collections import defaultdict
 from dataclasses import fields
 from uuid import UUID
