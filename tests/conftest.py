@@ -6,5 +6,7 @@ pytest_plugins = [
     "tests.support.servers.postgres",
     "tests.support.servers.kafka",
     "tests.support.servers.kafka_mock",
+    "tests.support.servers.clamav",
+    "tests.support.servers.minio",
     "tests.support.fixtures",
 ]

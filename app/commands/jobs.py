@@ -18,7 +18,8 @@ DOCUMENT_JOBS: Mapping[str, Handler] = {
 
 
 def file_jobs(blobs: Blobs, scanner: Address | None) -> Mapping[str, Handler]:
+    scans = (records.SCAN, records.BELATED_SCAN) if scanner else (records.SCAN,)
     return {
-        records.SCAN: partial(attachments_scan.scan, blobs, scanner),
         storing.DISCARD: partial(storing.discard, blobs),
+        **dict.fromkeys(scans, partial(attachments_scan.scan, blobs, scanner)),
     }

@@ -22,6 +22,7 @@ of these, but is not one, is logged as `unknown_setting`.
 | `ATTESTARY_POSTGRES_MAJOR` | The embedded server's version, from 15. By default the newest installed, else 18 |
 | `ATTESTARY_TEST_DATABASE_URL` | A superuser's URL. The tests use that server and start none |
 | `ATTESTARY_TEST_KAFKA_BOOTSTRAP_SERVERS` | The tests use that broker and start none |
+| `ATTESTARY_TEST_SCANNER` | The tests use that clamd, except those that must stop or misconfigure one |
 """
 
 

@@ -22,7 +22,7 @@ SHORTEST_SECRET_KEY = 32
 MAKE_A_SECRET_KEY = "Make one with: openssl rand -hex 32"
 NO_SCANNER = "none"
 
-_ORIGIN = re.compile(r"https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?/?", re.IGNORECASE)
+_ORIGIN = re.compile(r"https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:(?P<port>[0-9]{1,5}))?/?", re.IGNORECASE)
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
@@ -164,7 +164,7 @@ class Settings(BaseSettings):
     @field_validator("files_origin", "s3_endpoint")
     @classmethod
     def _is_an_origin(cls, given: str | None) -> str | None:
-        if given is not None and not _ORIGIN.fullmatch(given):
+        if given is not None and not ((found := _ORIGIN.fullmatch(given)) and int(found["port"] or 0) < 2**16):
             raise ValueError("must be a scheme, a host and at most a port, such as https://files.example")
         return given and given.lower().rstrip("/")
 

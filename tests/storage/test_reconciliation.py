@@ -30,8 +30,10 @@ FAULTS = {
     ),
     "a file that was never scanned": (
         3,
-        """insert into attachments (tenant_id, id, document_id, object_key, size_bytes, sha256, scan_state, created_at)
-           select tenant_id, id, id, 'key', 1, sha256(''), 'PENDING', now() - interval '31 minutes'
+        """insert into attachments (tenant_id, id, document_id, object_key, size_bytes, sha256, scan_state, created_at,
+                                    first_version_no, detected_media_type, uploaded_by_membership_id)
+           select tenant_id, id, id, 'key', 1, sha256(''), 'PENDING', now() - interval '31 minutes',
+                  1, 'text/plain', owner_membership_id
              from documents where tenant_id = %s limit 1""",
     ),
     "a task that ended with no decision": (

@@ -13,6 +13,8 @@ from app.db.tx import Later, Tx
 from app.kernel.clock import rfc3339
 
 SCAN = "scan-attachment"
+# For a file that was taken unscanned. It waits unclaimed until a worker has a scanner, and never delays a new file.
+BELATED_SCAN = "scan-attachment-belatedly"
 
 
 def prepare(tx: Tx, document_id: UUID, *, new: bool = False) -> None:
@@ -62,10 +64,10 @@ def remove_from_draft(tx: Tx, file: Attachment, version_no: int) -> None:
     storing.discard_later(tx, file.id, file.object_key)
 
 
-def request_scan(tx: Tx, file: Attachment) -> None:
+def request_scan(tx: Tx, file: Attachment, kind: str = SCAN) -> None:
     """The state stays until there is a new verdict, so asking neither frees a file nor holds one up."""
     about = {"documentId": str(file.document_id), "attachmentId": str(file.id), "since": rfc3339(tx.now)}
-    jobs.enqueue(tx, SCAN, about)
+    jobs.enqueue(tx, kind, about)
 
 
 def save_verdict(tx: Tx, file: Attachment, verdict: Verdict) -> Attachment:
@@ -123,5 +125,4 @@ def _add(tx: Tx, file: Attachment, beside: list[Attachment]) -> None:
         raise TooManyAttachments
     store.add(tx, file)
     jobs.cancel(tx, storing.DISCARD, str(file.id))
-    if file.scan_state == ScanState.PENDING:
-        request_scan(tx, file)
+    request_scan(tx, file, SCAN if file.scan_state == ScanState.PENDING else BELATED_SCAN)
