@@ -176,7 +176,9 @@ class Dice:
     def delegate(self):
         delegator = self.someone(*(task.holder for task in self.open))
         parties = {each for run in self.live for each in run.document.interested | run.document.coders}
-        scope = self.pick(({}, {}, {}, {"limit": 1000}, {"center": "cc-1"}, {"kind": self.pick((INVOICE, PAYSLIP))}))
+        scope = self.pick(
+            ({}, {}, {"limit": self.pick(AMOUNTS)}, {"center": "cc-1"}, {"kind": self.pick((INVOICE, PAYSLIP))})
+        )
         given = {
             "delegator": delegator,
             "to": self.someone(
@@ -193,6 +195,8 @@ class Dice:
 
     def bulk_approve(self):
         actor = self.someone(*self.handlers(self.mostly(self.actionable, self.tasks)))
+        # The request as a whole is refused only to someone who is no longer a member.
+        actor = self.mostly([actor], [each for each in self.world.people if not each.active] or [actor])
         theirs = [task for task in self.actionable if actor in self.handlers(task)]
         tasks = [*theirs[:3], self.pick(self.tasks)]
         self.chance.shuffle(tasks)

@@ -225,15 +225,27 @@ class Approvals(RuleBasedStateMachine):
         if document.run:
             assert set(view["workflow"]["allowedActions"]) == offers.on_run(world, actor, document.run)
         if move.command in (commands.approve, commands.reject):
-            items = ok(self.wire.get(actor, "/inbox", limit=200))["items"]
-            expected = {task.id: f'"task:{task.tag}"' for task in offers.inbox(world, actor)}
-            assert {item["taskId"]: item["etag"] for item in items} == expected
+            self.check_inbox(actor)
+
+    def check_inbox(self, member):
+        names = {task.id: str(task) for run in self.world.runs for task in run.tasks}
+        items = ok(self.wire.get(member, "/inbox", limit=200))["items"]
+        expected = {(str(task), f'"task:{task.tag}"') for task in offers.inbox(self.world, member)}
+        assert {(names[item["taskId"]], item["etag"]) for item in items} == expected, f"the inbox of {member}"
+
+    def check_what_a_delegate_is_lent(self):
+        """Looks where a delegation, standing or not, might lend too much. Few moves would try that by chance."""
+        waiting = {task.holder for run in self.world.runs for task in run.tasks if task.state == "ACTIONABLE"}
+        lent = [each for each in self.world.delegations[-6:] if each.delegator in waiting and each.delegate.active]
+        if lent:
+            self.check_inbox(self.chance.choice(lent).delegate)
 
     @invariant()
     def the_service_is_in_the_state_the_model_predicts(self):
         assert_same(self.world, self.rows, self.refs)
         self.check_properties()
         self.check_no_run_is_stuck_unlisted()
+        self.check_what_a_delegate_is_lent()
         self.rig.note_what_was_reached(self.world)
         self.is_sound = True
 

@@ -113,6 +113,12 @@ class Chooser:
         task, run = move.arguments.get("task"), move.run
         if task:
             return task.added, task.handed_over, move.arguments.get("final")
+        if items := move.arguments.get("items"):
+            asked = (self.world, move.actor)
+            return any(
+                not refusal_of(commands.approve(*asked, each, stale=stale, batch=each.run.document.kind))
+                for each, stale in items
+            )
         if move.name in ("step_up", "override"):
             return bool(run.override), run.content.amount > SECOND_OPERATOR_ABOVE
         if move.name == "migrate":
@@ -120,7 +126,7 @@ class Chooser:
         return move.document and move.document.state
 
     def _weight(self, kind, move, refused, favoured, siblings):
-        first = 1 if self.seen[kind[:2]] else 20
+        first = 1 if self.seen[kind[:2]] else 1000 if refused else 20
         if refused:
             # Limits and separation are the refusals that matter most, and the hardest to come upon.
             rare = 30 if refused.why in BARS else 1
@@ -135,8 +141,12 @@ class Chooser:
             return (6, 3, 1, 0.3, 0.05)[min(moving, 4)]
         if move.name in ("step_up", "override") and move.run.override:
             return 0.2 if move.actor in move.run.override.operators else 20
+        if move.name == "override":
+            return 3
+        if "items" in move.arguments:
+            return 2 if self._twist(move) else 0.3
         if move.name == "step_up":
-            return 2 if move.run.content.amount > SECOND_OPERATOR_ABOVE else 0.5
+            return 0.2 if move.run.proofs else 1.5
         if move.name == "migrate" and move.run.policy is not self.world.policies[move.document.kind]:
             return 3
         return 1

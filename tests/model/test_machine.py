@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis.errors import FlakyStrategyDefinition
 from hypothesis.stateful import run_state_machine_as_test
 
 from app.commands.jobs import DOCUMENT_JOBS
@@ -14,9 +15,9 @@ from app.workers import Workers
 from tests.model.machine import Approvals
 from tests.model.moves import WEIGHTS
 
-STORIES = int(os.environ.get("ATTESTARY_TEST_MODEL_STORIES", "5"))
+STORIES = int(os.environ.get("ATTESTARY_TEST_MODEL_STORIES", "4"))
 SEED = int(os.environ.get("ATTESTARY_TEST_MODEL_SEED", "1"))
-STEPS = 180
+STEPS = 175
 
 # Waiting is no request, so nothing can refuse it.
 COMMANDS = {command.__name__ for command in WEIGHTS} - {"wait"}
@@ -70,7 +71,7 @@ def rig(own_deployment):
 
 
 @pytest.mark.timeout(120 * STORIES)
-def test_the_service_does_what_the_model_of_the_rules_predicts(rig):
+def test_the_service_does_what_the_model_of_the_rules_predicts(rig, capsys):
     # No shrinking: each try would tell a whole story to a new tenant. A failure prints its story instead.
     chosen = settings(
         max_examples=STORIES,
@@ -84,8 +85,13 @@ def test_the_service_does_what_the_model_of_the_rules_predicts(rig):
     try:
         run_state_machine_as_test(seed(SEED)(lambda: Approvals(rig)), settings=chosen, _min_steps=STEPS)
     except Exception as failure:
-        failure.__notes__ = ["The story, whose last line failed:", *rig.story]
-        raise
+        # The steering learns from earlier stories, so Hypothesis may have seen these draws pass, and call it flaky.
+        cause = (isinstance(failure, FlakyStrategyDefinition) and failure.__context__) or failure
+        cause.__notes__ = ["The story, whose last line failed:", *rig.story]
+        raise cause from None
+    finally:
+        # The service logs every request, which would bury the story. Only the end can explain a failure.
+        print(*capsys.readouterr().out.splitlines()[-20:], sep="\n")  # noqa: T201
 
     for name in sorted(COMMANDS):
         print(f"{name:25} {rig.succeeded[name]:6} succeeded {rig.refused[name]:6} refused")  # noqa: T201

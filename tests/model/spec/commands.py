@@ -65,8 +65,8 @@ def create(world, actor, owner, content, employee=None, submit=False):
     need(owner.active, 422, "inactive owner")
     yield
     name, kind = f"doc{len(world.documents) + 1}", PAYSLIP if employee else INVOICE
-    interested, coders = {actor, owner, employee} - {None}, {actor} if content.center else set()
-    document = Document(name, kind, actor, owner, employee, content, interested, coders, {actor, owner})
+    coders = {actor} if content.center else set()
+    document = Document(name, kind, actor, owner, employee, content, {actor, owner}, coders, {actor, owner})
     world.documents.append(document)
     if submit:
         # A routing refusal keeps the draft.
@@ -90,10 +90,10 @@ def submit(world, actor, document, stale=False):
     need(not document.final, 409, "finally rejected")
     need(document.draft and document.state != "CANCELLED", 409, "nothing to submit")
     need_fresh(stale)
-    run = runs.compile_run(world, _trial(document, interested=[actor]), document.draft, document.version_no + 1)
+    run = runs.compile_run(world, _trial(document, sponsors=[actor]), document.draft, document.version_no + 1)
     yield
     run.document = document
-    document.interested.add(actor)
+    document.sponsors.add(actor)
     document.involved.add(actor)
     runs.start(world, run)
 
@@ -250,7 +250,7 @@ def add_approver(world, actor, run, step, to, stale=False):
     document = run.document
     need_sight(world, actor, document, run)
     has_part = (
-        actor in document.interested & document.involved
+        actor in document.sponsors
         or any(task.holder is actor for each in document.runs for task in each.tasks)
         or any(task.open and handles(world, actor, task) for task in run.tasks)
     )

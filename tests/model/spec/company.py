@@ -96,7 +96,7 @@ def offboard(world, actor, leaver, successor):
 def _bequeath(world, document, leaver, successor):
     if document.owner is leaver and is_cleared(successor, document):
         world.change(document, owner=successor)
-        document.interested.add(successor)
+        document.sponsors.add(successor)
         document.involved.add(successor)
     if (run := document.run) is None:
         return

@@ -65,7 +65,8 @@ class Document:
     owner: Member
     employee: Member | None
     draft: Content | None
-    interested: set
+    # Whoever has created, owned or submitted it.
+    sponsors: set
     coders: set
     # Those who see it for having had a part in it.
     involved: set
@@ -79,6 +80,10 @@ class Document:
 
     def __repr__(self):
         return self.name
+
+    @property
+    def interested(self):
+        return self.sponsors | {self.employee} - {None}
 
     @property
     def restricted(self):
