@@ -131,8 +131,9 @@ call guard_tenant_table('document_summaries', 'insert, update, delete');
 call guard_tenant_table('document_search_terms', 'insert, delete');
 grant delete on document_summaries, document_search_terms to attestary_eraser;
 call guard_tenant_table('document_purchases', 'insert, update, delete');
-grant delete on document_purchases to attestary_eraser;
-call guard_append_only('duplicate_dismissals');
+call guard_tenant_table('approved_accounts', 'insert');
+grant delete on document_purchases, approved_accounts to attestary_eraser;
+call guard_tenant_table('duplicate_dismissals', 'insert, delete');
 call guard_tenant_table('case_number_counters', 'insert, update');
 call guard_tenant_table(
     'attachments',

@@ -1,3 +1,11 @@
+CREATE TABLE approved_accounts (
+    tenant_id UUID NOT NULL,
+    supplier_key TEXT NOT NULL,
+    account TEXT NOT NULL,
+    document_id UUID NOT NULL,
+    CONSTRAINT approved_accounts_pk PRIMARY KEY (tenant_id, supplier_key, account, document_id)
+);
+
 CREATE TABLE attachments (
     tenant_id UUID NOT NULL,
     id UUID NOT NULL,
@@ -198,6 +206,7 @@ CREATE TABLE document_purchases (
     legal_entity_ref TEXT NOT NULL,
     supplier_key TEXT NOT NULL,
     number_key TEXT,
+    number_parts TEXT,
     is_credit BOOLEAN NOT NULL,
     issue_date DATE,
     amount NUMERIC(20, 4),
@@ -207,6 +216,7 @@ CREATE TABLE document_purchases (
 );
 CREATE INDEX document_purchases_by_date ON document_purchases (tenant_id, supplier_key, issue_date);
 CREATE INDEX document_purchases_by_number ON document_purchases (tenant_id, supplier_key, number_key);
+CREATE INDEX document_purchases_by_parts ON document_purchases (tenant_id, supplier_key, number_parts);
 
 CREATE TABLE document_search_terms (
     tenant_id UUID NOT NULL,
@@ -798,6 +808,8 @@ CREATE TABLE workflow_templates (
     CONSTRAINT workflow_templates_key UNIQUE (tenant_id, template_key)
 );
 
+ALTER TABLE approved_accounts ADD CONSTRAINT approved_accounts_document_fk
+    FOREIGN KEY(tenant_id, document_id) REFERENCES documents (tenant_id, id);
 ALTER TABLE attachments ADD CONSTRAINT attachments_comment_fk
     FOREIGN KEY(tenant_id, workflow_instance_id, comment_id) REFERENCES workflow_comments (tenant_id, workflow_instance_id, id);
 ALTER TABLE attachments ADD CONSTRAINT attachments_document_fk

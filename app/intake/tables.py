@@ -140,6 +140,7 @@ document_purchases = tenant_table(
     required("legal_entity_ref", Text),
     required("supplier_key", Text),
     optional("number_key", Text),
+    optional("number_parts", Text),
     required("is_credit", Boolean),
     optional("issue_date", Date),
     optional("amount", Numeric(20, 4)),
@@ -147,8 +148,19 @@ document_purchases = tenant_table(
     required("accounts", ARRAY(Text)),
     refers("document", "documents", document_id="id"),
     Index("document_purchases_by_number", "tenant_id", "supplier_key", "number_key"),
+    Index("document_purchases_by_parts", "tenant_id", "supplier_key", "number_parts"),
     Index("document_purchases_by_date", "tenant_id", "supplier_key", "issue_date"),
     key=("document_id",),
+)
+
+# Every account that a supplier's documents have been approved with.
+approved_accounts = tenant_table(
+    "approved_accounts",
+    required("supplier_key", Text),
+    required("account", Text),
+    required("document_id", Uuid),
+    refers("document", "documents", document_id="id"),
+    key=("supplier_key", "account", "document_id"),
 )
 
 # The reason is in the audit entry.

@@ -122,6 +122,16 @@ def test_the_original_is_kept_and_what_it_carried_is_extracted(shared):
     assert len(ok(importing(shared.sam, file), 200)["attachments"]) == 3
 
 
+def test_the_order_and_the_credited_invoice_are_kept(shared):
+    order = "<cac:OrderReference><cbc:ID>PO-18</cbc:ID></cac:OrderReference>"
+    credited = "<cac:InvoiceDocumentReference><cbc:ID>F-1</cbc:ID></cac:InvoiceDocumentReference>"
+    file = ubl_invoice("C-1", credit_note=True, extra=f"{order}<cac:BillingReference>{credited}</cac:BillingReference>")
+
+    content = ok(importing(shared.sam, file), 201)["content"]
+
+    assert (content["orderRef"], content["creditedInvoiceRefs"]) == ("PO-18", ["F-1"])
+
+
 def test_a_plain_pdf_is_refused_with_the_way_to_send_it(shared):
     with nothing_stored(shared):
         assert refusal(importing(shared.sam, plain_pdf())) == (422, "no-invoice-data")

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.company import Document, ok, refusal
 from tests.support.lifecycle import event_names, in_bulk, on_document, on_run
-from tests.support.policies import above, invoice_of, money, step, template
+from tests.support.policies import above, document, invoice_of, money, step, template
 from tests.support.races import race, table_lock
 
 IBAN = "SE45 5000 0000 0583 9825 7466"
@@ -14,8 +14,8 @@ def one_step(company):
     return company
 
 
-def flags(document):
-    return document.workflow["flags"]
+def flags(submitted):
+    return submitted.workflow["flags"]
 
 
 def stopped(company, body):
@@ -54,6 +54,41 @@ def test_a_duplicate_has_the_same_entity_supplier_number_and_sign(one_step, chan
     second = one_step.erp.tries_to_submit(invoice_of("900.00 SEK", **{"displayRef": "F-7731"} | changes))
 
     assert second.status_code == (409 if is_duplicate else 201)
+
+
+def test_zeros_in_front_of_any_part_of_a_number_make_no_difference(one_step):
+    one_step.erp.submits(invoice_of("900.00 SEK", displayRef="2026-007"))
+
+    for same in ("2026/7", "2026007"):
+        stopped(one_step, invoice_of("900.00 SEK", displayRef=same))
+
+
+def test_a_dismissal_ends_when_the_draft_becomes_another_invoice(one_step):
+    one_step.erp.submits(invoice_of("900.00 SEK", displayRef="F-1"))
+    second = stopped(one_step, invoice_of("5.00 SEK", displayRef="F-1"))
+    ok(on_document(one_step.wanda, second, "duplicate-dismissals"), 201)
+
+    ok(second.tries_to_edit(grossAmount="900.00"))
+
+    assert refusal(second.tries_to_submit()) == (409, "possible-duplicate")
+
+
+def test_a_payment_proposal_with_an_earlier_ones_number_is_flagged(company):
+    company.publishes(template(step("one", "anna"), types=["PAYMENT_PROPOSAL"]))
+
+    proposals = [company.erp.submits(document("PAYMENT_PROPOSAL", "9.00 SEK", displayRef="MSG-1")) for _ in range(2)]
+
+    assert list(map(flags, proposals)) == [[], ["POSSIBLE_DUPLICATE"]]
+
+
+def test_amending_a_suppliers_only_invoice_does_not_make_the_supplier_unknown(one_step):
+    invoice = one_step.erp.submits(invoice_of("900.00 SEK", payeeAccounts=[IBAN]))
+    one_step.anna.approves(invoice)
+    ok(on_document(one_step.erp, invoice, "amend"))
+
+    invoice.resubmit(payeeAccounts=["5050-1055"])
+
+    assert flags(invoice) == ["NEW_PAYEE_ACCOUNT"]
 
 
 def test_a_draft_or_a_cancelled_document_stops_nothing(one_step):

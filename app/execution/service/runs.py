@@ -69,6 +69,7 @@ def save(tx: Tx, actor: Actor | None, run: Run, *, moves_tag: bool = True) -> No
     document, stored = run.document, run.stored.workflow
     if document.state == DocumentState.APPROVED != run.stored.document.state:
         _require_payable(tx, document)
+        screening.note_approval(tx, document)
     if stored and moves_tag:
         run.change_workflow(version=stored.version + 1)
     workflow = run.workflow

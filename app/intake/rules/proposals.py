@@ -46,6 +46,8 @@ def _fault(
         return FieldError(
             "/documentId", "on-hold", "This document is on hold. Remove the line, or have the hold lifted."
         )
+    if document.has_unsafe_file:
+        return FieldError("/documentId", "unsafe-file", "A file of this document has failed a scan. Remove the line.")
     if document.legal_entity_ref != content.legal_entity_ref:
         return FieldError("/documentId", "entity-mismatch", "This document belongs to another legal entity.")
     if (line.currency or content.currency) != approved.currency:

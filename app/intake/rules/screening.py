@@ -8,11 +8,15 @@ from decimal import Decimal
 from fractions import Fraction
 
 from app.directory.model.rates import Exchange, NoRate
+from app.intake.model import Document
 from app.intake.rules.search import words
 from app.kernel.money import Total
 from app.policy.model.content import Content, account_key
+from app.policy.model.document_type import PAYMENT_PROPOSAL
 from app.policy.model.template import Template
 from app.policy.rules.conditions import conditions_of, field_tests
+
+NO_SUPPLIER = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +25,9 @@ class Purchase:
 
     legal_entity_ref: str
     supplier_key: str
+    # The number run together, and by its parts. Either being equal makes a duplicate.
     number_key: str | None
+    number_parts: str | None
     is_credit: bool
     issue_date: date | None
     # The routing amount. None for a restricted document.
@@ -43,21 +49,29 @@ class Threshold:
         return amount >= self.value if self.reached_at else amount > self.value
 
 
-def purchase_of(content: Content, *, restricted: bool) -> Purchase | None:
-    if content.supplier_ref is None:
+def purchase_of(document: Document, content: Content) -> Purchase | None:
+    """Payment proposals have no supplier, and are compared with each other by their number alone."""
+    if content.supplier_ref is None and not (document.document_type == PAYMENT_PROPOSAL and content.display_ref):
         return None
+    number, restricted = content.display_ref, document.clearance is not None or content.supplier_ref is None
     amount = None if restricted else next(iter(content.routing_amount(sum_of_lines=False)), None)
     return Purchase(
         legal_entity_ref=content.legal_entity_ref,
-        supplier_key=_key(content.supplier_ref),
+        supplier_key=_key(content.supplier_ref) if content.supplier_ref else NO_SUPPLIER,
         # "F-007731", "f 7731" and "F7731" are one number.
-        number_key=content.display_ref and re.sub(r"(?<![0-9])0+(?=[0-9])", "", _key(content.display_ref)),
+        number_key=number and _unpadded(_key(number)),
+        # So are "2026-007" and "2026/7".
+        number_parts=number and _unpadded("-".join(words(number))[:200] or number),
         is_credit=content.credits,
         issue_date=content.issue_date,
         amount=amount.value if amount else None,
         currency=amount.currency if amount else None,
         accounts=[] if restricted else sorted(set(map(account_key, content.payee_accounts or ()))),
     )
+
+
+def _unpadded(number: str) -> str:
+    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", number)
 
 
 def _key(text: str) -> str:

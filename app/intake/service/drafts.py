@@ -14,8 +14,10 @@ from app.intake import errors
 from app.intake.model import Document, Draft, NewDocument
 from app.intake.rules import rights
 from app.intake.rules.differences import differences
+from app.intake.rules.screening import purchase_of
 from app.intake.service import access
 from app.intake.store import documents as store
+from app.intake.store import purchases
 from app.kernel.actor import Actor, Role
 from app.kernel.canonical import Json, canonical, sha256
 from app.kernel.etag import Tag
@@ -101,7 +103,9 @@ def _received_again(tx: Tx, actor: Actor, new: NewDocument, document_id: UUID) -
     try:
         document = access.lock(tx, actor, document_id)
     except NotFound:
-        raise errors.ExternalRefTaken("This external reference is in use. Choose another.") from None
+        raise errors.ExternalRefTaken(
+            "Someone else has already sent this file, or a document with this external reference."
+        ) from None
     draft = access.draft_of(tx, document_id)
     latest = draft or access.current_version(tx, document)
     # A source that sends its document again must get it back, also after someone here has corrected it.
@@ -136,6 +140,9 @@ def edit(tx: Tx, actor: Actor, document: Document, tag: Tag, raw: Json) -> Recei
     store.save(tx, document, edited)
     store.save_draft(tx, document.id, draft)
     store.save_listing(tx, edited, content)
+    if before is None or purchase_of(document, before) != purchase_of(document, content):
+        # Whoever dismissed a duplicate judged the number, amount and accounts that they saw.
+        purchases.forget_dismissals(tx, document.id)
     changes = [change.model_dump(mode="json") for change in differences(before, content)] if before else []
     _record(tx, actor, edited, "DRAFT_SAVED", {"versionNo": document.current_version_no + 1, "changes": changes})
     return Received(edited, draft, created=False)

@@ -41,7 +41,7 @@ def screen(tx: Tx, document: Document, content: Content) -> Screening:
         return Screening(tuple(sorted(flags)), [])
     days = directory.roster(tx).settings.split_purchase_days
     twins = purchases.ask_twins(tx, document.id, purchase)
-    accounts = purchases.ask_unknown_accounts(tx, document.id, purchase)
+    accounts = purchases.ask_unknown_accounts(tx, purchase)
     neighbours = purchases.ask_neighbours(tx, document.id, document.document_type, purchase, days)
     raised = {
         Flag.POSSIBLE_DUPLICATE: bool(twins.get()),
@@ -49,12 +49,14 @@ def screen(tx: Tx, document: Document, content: Content) -> Screening:
         Flag.SPLIT_PURCHASE: _is_split(tx, document, purchase, neighbours.get()),
     }
     flags |= {flag.value for flag, holds in raised.items() if holds}
-    return Screening(tuple(sorted(flags)), [other for other, dismissed in twins.get().items() if not dismissed])
+    # Banks' message ids are reused too freely to stop a payment file, so its twin is only flagged.
+    stopping = twins.get() if purchase.supplier_key != rules.NO_SUPPLIER else {}
+    return Screening(tuple(sorted(flags)), [other for other, dismissed in stopping.items() if not dismissed])
 
 
 def _lock_supplier(tx: Tx, document: Document, content: Content) -> rules.Purchase | None:
     """Of two twins that are submitted at once, the second waits here and then sees the first."""
-    purchase = rules.purchase_of(content, restricted=document.clearance is not None)
+    purchase = rules.purchase_of(document, content)
     if purchase:
         # After the document's lock. Whoever holds this one waits for no other document, so the order is safe.
         tx.lock(f"supplier:{purchase.legal_entity_ref}\n{purchase.supplier_key}")
@@ -75,7 +77,7 @@ def _is_split(tx: Tx, document: Document, purchase: rules.Purchase, neighbours: 
 def twins_of(tx: Tx, document: Document) -> dict[UUID, bool]:
     """The submitted documents with the number of this one's newest content, and whether each has been dismissed."""
     newest = access.draft_of(tx, document.id) or access.current_version(tx, document)
-    purchase = rules.purchase_of(newest.content, restricted=True) if newest and newest.content else None
+    purchase = rules.purchase_of(document, newest.content) if newest and newest.content else None
     return purchases.ask_twins(tx, document.id, purchase).get() if purchase else {}
 
 
@@ -93,6 +95,11 @@ def dismiss_duplicates(tx: Tx, actor: Actor, document: Document, tag: Tag, reaso
         tx, audit.of_document(document.id), actor, [Fact("DUPLICATE_DISMISSED", "DOCUMENT", document.id, facts)]
     )
     return others
+
+
+def note_approval(tx: Tx, document: Document) -> None:
+    """From now on the supplier is known, and so are these accounts, whatever later becomes of the document."""
+    purchases.remember_accounts(tx, document.id)
 
 
 def proposal_faults(tx: Tx, proposal: Document, content: Content, *, lock: bool) -> list[FieldError]:

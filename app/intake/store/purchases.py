@@ -5,13 +5,13 @@ from dataclasses import asdict
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Date, Text, Uuid, any_, delete, exists, func, or_, select
+from sqlalchemy import ARRAY, Date, Text, Uuid, delete, exists, func, or_, select
 
 from app.db.sql import Sql, mine, param
 from app.db.tx import Later, Tx
 from app.intake.rules.screening import Purchase
+from app.intake.tables import approved_accounts, documents
 from app.intake.tables import document_purchases as purchases
-from app.intake.tables import documents
 from app.intake.tables import duplicate_dismissals as dismissals
 from app.kernel.money import Total
 
@@ -32,7 +32,7 @@ _dismissed = exists().where(
 )
 _TWINS = Sql(
     _STANDING.add_columns(_dismissed.label("dismissed"))
-    .where(mine(purchases, "number_key"))
+    .where(or_(*(purchases.c[name] == param(name, Text) for name in ("number_key", "number_parts"))))
     .order_by(purchases.c.document_id)
 )
 _NEIGHBOURS = Sql(
@@ -40,14 +40,24 @@ _NEIGHBOURS = Sql(
     .where(purchases.c.issue_date.between(param("first", Date), param("last", Date)), purchases.c.amount.is_not(None))
     .where(mine(documents, "document_type"), ~documents.c.finally_rejected)
 )
-_APPROVED = _OTHERS.where(documents.c.state == "APPROVED")
+_KNOWN = select(approved_accounts.c.account).where(mine(approved_accounts, "supplier_key"))
 _account = func.unnest(param("accounts", ARRAY(Text))).table_valued("account").render_derived()
 _UNKNOWN_ACCOUNTS = Sql(
     select(_account.c.account).where(
-        _APPROVED.exists(),
-        ~_APPROVED.where(_account.c.account == any_(purchases.c.accounts)).correlate(_account).exists(),
+        _KNOWN.exists(), ~_KNOWN.where(approved_accounts.c.account == _account.c.account).correlate(_account).exists()
     )
 )
+# The empty account marks a supplier as known, also when its documents name none.
+_REMEMBER = Sql(
+    """
+    insert into approved_accounts (tenant_id, supplier_key, account, document_id)
+    select tenant_id, supplier_key, unnest(array_append(accounts, '')), document_id
+      from document_purchases where tenant_id = :tenant and document_id = :document_id
+        on conflict do nothing
+    """,
+    writes=True,
+)
+_FORGET_DISMISSALS = Sql(delete(dismissals).where(mine(dismissals, "document_id")))
 _DROP = Sql(delete(purchases).where(mine(purchases, "document_id")))
 
 
@@ -73,15 +83,21 @@ def ask_neighbours(tx: Tx, document_id: UUID, document_type: str, purchase: Purc
     return found.map(lambda rows: [Total(value=row.amount, currency=row.currency) for row in rows])
 
 
-def ask_unknown_accounts(tx: Tx, document_id: UUID, purchase: Purchase) -> Later[list[str]]:
+def ask_unknown_accounts(tx: Tx, purchase: Purchase) -> Later[list[str]]:
     """The accounts that no approved document of the supplier has had, if it has any approved document at all."""
     if not purchase.accounts:
         return Later(list)
-    return tx.ask(_UNKNOWN_ACCOUNTS, own=document_id, **asdict(purchase)).map(
-        lambda rows: [row.account for row in rows]
-    )
+    return tx.ask(_UNKNOWN_ACCOUNTS, **asdict(purchase)).map(lambda rows: [row.account for row in rows])
 
 
 def dismiss(tx: Tx, document_id: UUID, others: Iterable[UUID], member_id: UUID) -> None:
     who = {"document_id": document_id, "dismissed_by_membership_id": member_id, "dismissed_at": tx.now}
     tx.insert(dismissals, *({"other_document_id": other, **who} for other in others))
+
+
+def forget_dismissals(tx: Tx, document_id: UUID) -> None:
+    tx.stage(_FORGET_DISMISSALS, document_id=document_id)
+
+
+def remember_accounts(tx: Tx, document_id: UUID) -> None:
+    tx.stage(_REMEMBER, document_id=document_id)
