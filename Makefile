@@ -25,7 +25,7 @@ run: .venv/.runtime ## Serve with an embedded PostgreSQL and a demo company (ARG
 	exec $(BIN)/attestary dev $(ARGS)
 
 test: install ## Run the tests (ARGS="-k delegation")
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 check: install ## Check style, types, module boundaries and generated files
 	$(BIN)/ruff check

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jsonschema import Draft202012Validator
 
+from app.policy.service.exchange import template_schema
 from tests.support.route_table import APP, OPERATIONS
 
 PUBLISHED = Path(__file__).parents[2] / "openapi" / "openapi.json"
@@ -38,3 +39,7 @@ def test_every_operation_describes_what_admission_asks_of_it():
         assert (("header", "If-Match") in given) == bool(each.terms.if_match), each
         assert [scope for one in each.described["security"] for scope in one["bearer"]] == list(each.terms.scopes)
         assert set(each.described["responses"]["422"]["content"]) == {"application/problem+json"}, each
+
+
+def test_the_published_template_schema_is_the_languages():
+    assert json.loads(PUBLISHED.with_name("workflow-template.schema.json").read_bytes()) == template_schema()

@@ -15,11 +15,13 @@ from app.policy.store import versions
 
 Format = Literal["json", "yaml"]
 
+# Taken at import: describing the API later adds one field's description to the references that other fields share.
+_SHAPE = Template.model_json_schema()
+
 
 def template_schema() -> Json:
     """The JSON Schema of the template language. It checks shape; what the parts must agree on is checked on saving."""
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | Template.model_json_schema() | {"title": "workflow-template/1"}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | _SHAPE | {"title": "workflow-template/1"}
 
 
 def export(actor: Actor, version: TemplateVersion, as_format: Format) -> bytes:
