@@ -31,7 +31,7 @@ def delegate(world, actor, delegator, to, begins, lasts, kind=None, center=None,
     reviewers = all(each.active and "reviewer" in each.roles for each in (delegator, to))
     need(reviewers and to is not delegator, 422, "not between two reviewers")
     start = world.now + max(begins, 0)
-    new = Delegation(delegator, to, start, start + lasts, kind, center, limit)
+    new = Delegation(delegator, to, start, start + lasts, kind, center, limit, actor)
     need(not any(each.delegator is delegator and _meet([new, each]) for each in _standing(world)), 409, "overlap")
     need(not _closes_a_circle(world, [new]), 409, "cycle")
     yield

@@ -37,6 +37,7 @@ def delegation_for(world, member, task):
             (each.delegator, each.delegate) == (task.holder, member)
             and each.start <= world.now < each.end
             and not each.revoked
+            and (each.arranger is each.delegator or each.arranger not in run.document.interested)
             and each.kind in (None, run.document.kind)
             and (each.center is None or set(centers) == {each.center})
             and (each.limit is None or run.content.amount <= each.limit)

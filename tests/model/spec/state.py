@@ -227,6 +227,7 @@ class Delegation:
     kind: str | None
     center: str | None
     limit: int | None
+    arranger: Member
     revoked: bool = False
     tag: int = 0
     id: str | None = None
