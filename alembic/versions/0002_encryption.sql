@@ -1,0 +1,1 @@
+-- Data keys, and the columns that they protect.

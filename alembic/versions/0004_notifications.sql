@@ -1,0 +1,1 @@
+-- Notifications and people's preferences for them.

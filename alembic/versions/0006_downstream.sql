@@ -1,0 +1,1 @@
+-- Acknowledgements, remediation cases and payment releases.

@@ -1,0 +1,1 @@
+-- The ledger's Merkle tree, checkpoints and signing keys.

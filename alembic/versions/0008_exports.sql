@@ -1,0 +1,1 @@
+-- Audit search and exports.
