@@ -1,15 +1,14 @@
 """The migrations and the declared tables describe the same schema, as PostgreSQL itself prints both."""
 
 import importlib
-from pathlib import Path
 
 import psycopg
 import pytest
 from sqlalchemy import NullPool, create_engine
 
-import app
 from app.db.migrate import current_revision, known_revisions, upgrade
 from app.db.schema import metadata
+from tests.support.commands import ROOT
 
 PARTS = """
     select relname, attname, concat_ws(' ', format_type(atttypid, atttypmod), attnotnull, attidentity, attgenerated,
@@ -34,8 +33,8 @@ def parts_of(connection, schema):
 @pytest.fixture
 def declared(deployment):
     """A connection on which the declared tables stand beside the migrated ones, until it rolls back."""
-    for path in Path(app.__file__).parent.glob("*/tables.py"):
-        importlib.import_module(f"app.{path.parent.name}.tables")
+    for path in ROOT.glob("app/**/tables.py"):
+        importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
     engine = create_engine(
         "postgresql+psycopg://", creator=lambda: psycopg.connect(deployment.superuser_url), poolclass=NullPool
     )

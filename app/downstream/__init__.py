@@ -1,0 +1,1 @@
+"""What follows an approval: webhooks, acknowledgements and payment releases."""

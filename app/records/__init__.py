@@ -1,0 +1,1 @@
+"""Evidence packs, exports, retention and legal holds."""
