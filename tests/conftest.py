@@ -9,4 +9,5 @@ pytest_plugins = [
     "tests.support.servers.clamav",
     "tests.support.servers.minio",
     "tests.support.fixtures",
+    "tests.support.browser",
 ]
