@@ -1,1 +1,25 @@
 -- Data keys, and the columns that they protect.
+
+CREATE TABLE data_keys (
+    tenant_id UUID NOT NULL,
+    id UUID NOT NULL,
+    generation INTEGER NOT NULL,
+    master_key_id TEXT NOT NULL,
+    wrapped BYTEA NOT NULL,
+    created_at TIMESTAMP WITH TIME ZONE NOT NULL,
+    CONSTRAINT data_keys_pk PRIMARY KEY (tenant_id, id)
+);
+
+
+call guard_append_only('data_keys', '{master_key_id,wrapped}');
+grant update (master_key_id, wrapped) on data_keys to attestary_worker;
+
+-- Starts every transaction. A function, because the key can be read only after the tenant is pinned.
+-- The settings are transaction-local, or the pool would hand this tenant to the next borrower. Without the timeouts,
+-- a process that freezes inside a transaction would hold its locks, and everyone who waits for them, for ever.
+create function pin_tenant(tenant uuid, lock_timeout text) returns setof data_keys language plpgsql as $$
+begin
+    perform set_config('attestary.tenant', tenant::text, true), set_config('lock_timeout', lock_timeout, true),
+            set_config('idle_in_transaction_session_timeout', '120s', true);
+    return query select * from data_keys k where k.tenant_id = tenant order by k.generation desc, k.id desc limit 1;
+end $$;

@@ -1,6 +1,6 @@
 """The connection pool, and the only place where a transaction begins and ends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from threading import BoundedSemaphore
 from typing import Any, TypeVar
 from uuid import UUID
@@ -12,6 +12,7 @@ from psycopg.rows import namedtuple_row
 from psycopg.types.json import JsonbDumper
 from psycopg_pool import ConnectionPool
 
+from app.db.keyring import Keyring
 from app.db.tx import Tx
 from app.kernel.actor import Origin
 from app.kernel.clock import Clock, system_clock
@@ -38,12 +39,14 @@ class Database:
         self,
         url: str,
         *,
+        master_keys: Sequence[bytes] = (),
         clock: Clock = system_clock,
         pool_size: int = 10,
         pool_timeout: float = 10,
         lock_timeout: float = 20,
     ) -> None:
         self.clock = clock
+        self.keyring = Keyring(master_keys)
         self._lock_timeout = lock_timeout
         # A fifth of the pool is beyond any one tenant, so that a tenant whose commands are stuck stops no other.
         self._share = max(1, pool_size - max(1, pool_size // 5))
@@ -103,7 +106,15 @@ class Database:
         self, tenant_id: UUID, work: Callable[[Tx], T], origin: Origin, snapshot: bool, wait: float | None
     ) -> T:
         connection = self._pool.getconn(wait)
-        tx = Tx(connection, self.clock, tenant_id, origin, lock_timeout=self._lock_timeout, snapshot=snapshot)
+        tx = Tx(
+            connection,
+            self.clock,
+            tenant_id,
+            origin,
+            keyring=self.keyring,
+            lock_timeout=self._lock_timeout,
+            snapshot=snapshot,
+        )
         try:
             result = work(tx)
             tx.commit()

@@ -3,6 +3,15 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from app.db.schema import Moment, check, digest, member, of_tenant, one_of, optional, required, tenant_table
 
+# The one with the highest generation seals. None is ever removed, because backups and other rows may need it.
+data_keys = tenant_table(
+    "data_keys",
+    required("generation", Integer),
+    required("master_key_id", Text),
+    required("wrapped", LargeBinary),
+    required("created_at", Moment),
+)
+
 # Whatever retention must erase or a key must protect. A row has the id of the append-only row that holds its digest.
 contents = tenant_table(
     "contents",

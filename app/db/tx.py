@@ -10,6 +10,7 @@ from psycopg import Connection
 from psycopg.pq import TransactionStatus
 from sqlalchemy import Table
 
+from app.db.keyring import Keyring
 from app.db.sql import Sql, as_json, insert_rows, replacing, update_row
 from app.kernel.actor import Origin
 from app.kernel.canonical import sha256
@@ -23,15 +24,8 @@ Values = Mapping[str, Any]
 _BEGIN = Sql("begin isolation level read committed")
 _BEGIN_SNAPSHOT = Sql("begin isolation level repeatable read read only")
 _COMMIT = Sql("commit")
-# Transaction-local, or the pool would hand this tenant to the next borrower. Without the timeouts, a process that
-# freezes inside a transaction would hold its locks, and everyone who waits for them, for ever.
-_PIN = Sql(
-    """
-    select set_config('attestary.tenant', cast(:tenant as text), true) as tenant,
-           set_config('lock_timeout', :lock_timeout, true) as waiting,
-           set_config('idle_in_transaction_session_timeout', '120s', true) as idle
-    """
-)
+# Answers with the tenant's newest data key, so that sealing costs no statement and never uses a replaced key.
+_PIN = Sql("select id, generation, master_key_id, wrapped from pin_tenant(:tenant, :lock_timeout)")
 _LOCK = Sql("select pg_advisory_xact_lock(:key)", locks=True)
 _LOCK_SHARED = Sql("select pg_advisory_xact_lock_shared(:key)", locks=True)
 
@@ -76,11 +70,13 @@ class Tx:
         tenant_id: UUID,
         origin: Origin,
         *,
+        keyring: Keyring,
         lock_timeout: float,
         snapshot: bool = False,
     ) -> None:
         self.tenant_id = tenant_id
         self.origin = origin
+        self.keyring = keyring
         self.commit_sent = False
         # What modules keep for the length of the transaction, by a key of their own.
         self.memo: dict[object, Any] = {}
@@ -89,10 +85,8 @@ class Tx:
         self._now: datetime | None = None
         self._wrote = False
         self._lock_timeout = f"{round(lock_timeout * 1000)}ms"
-        self._asked = [
-            self._call(_BEGIN_SNAPSHOT if snapshot else _BEGIN),
-            self._call(_PIN, lock_timeout=self._lock_timeout),
-        ]
+        self._asked = [self._call(_BEGIN_SNAPSHOT if snapshot else _BEGIN)]
+        self._pinned = {tenant_id: self.ask_first(_PIN, lock_timeout=self._lock_timeout)}
         self._staged: list[_Call] = []
         self._appended: dict[Table, list[Values]] = {}
 
@@ -103,6 +97,11 @@ class Tx:
             self.await_locks()
             self._now = self._clock()
         return self._now
+
+    def newest_data_key(self) -> Row | None:
+        """As of the transaction's start. A tenant that it has created has none."""
+        pinned = self._pinned.get(self.tenant_id)
+        return pinned.get() if pinned else None
 
     def await_locks(self) -> None:
         if any(call.sql.locks for call in self._asked):
