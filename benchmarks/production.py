@@ -21,6 +21,7 @@ from app.kernel.actor import Scope
 from tests.support.key_server import AUDIENCE, KeyServer
 
 _START_SECONDS = 120
+MASTER_KEY = secrets.token_hex(32)
 
 
 class Api:
@@ -61,6 +62,7 @@ class Production:
             "ATTESTARY_ISSUERS": json.dumps([{"issuer": self.keys.url, "audience": AUDIENCE}]),
             "ATTESTARY_PLATFORM_ISSUER": self.keys.url,
             "ATTESTARY_SECRET_KEY": secrets.token_hex(),
+            "ATTESTARY_MASTER_KEYS": MASTER_KEY,
             "ATTESTARY_STORAGE_DIR": str(self.folder),
             "ATTESTARY_SCANNER": "none",
             "ATTESTARY_FILES_ORIGIN": "https://files.example",

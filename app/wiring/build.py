@@ -20,7 +20,7 @@ from app.workers import Workers
 
 
 def open_database(settings: Settings) -> Database:
-    return Database(settings.database, pool_size=settings.database_pool_size)
+    return Database(settings.database, master_keys=settings.masters(), pool_size=settings.database_pool_size)
 
 
 def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | None = None) -> FastAPI:

@@ -24,24 +24,24 @@ _IF_MISSING = {
     "database_url": "Set it to postgresql://login:password@host:5432/database.",
     "issuers": 'Name who signs access tokens, such as [{"issuer": "https://id.example", "audience": "attestary"}].',
     "secret_key": f"Give every replica the same one. {MAKE_A_SECRET_KEY}",
+    "master_keys": f"Give every process the same, and keep a copy apart from the backups. {MAKE_A_SECRET_KEY}",
     "scanner": "Give clamd's address, such as tcp://clamd:3310, or set it to none to take files unscanned.",
     "files_origin": "Give files a host name of their own that leads to this API, such as https://acme-files.example.",
 }
 
 
 def for_serve() -> Settings:
-    required = ("database_url", "issuers", "secret_key", "scanner", "files_origin")
+    required = ("database_url", "issuers", "secret_key", "master_keys", "scanner", "files_origin")
     return _read(required, _no_dev_issuer, storage_named, storage_faults, _login_of(DatabaseRole.APP))
 
 
 def for_worker() -> Settings:
-    return _read(
-        ("database_url", "scanner"), _no_dev_issuer, storage_named, storage_faults, _login_of(DatabaseRole.WORKER)
-    )
+    required = ("database_url", "master_keys", "scanner")
+    return _read(required, _no_dev_issuer, storage_named, storage_faults, _login_of(DatabaseRole.WORKER))
 
 
 def for_tenant_creation() -> Settings:
-    return _read(("database_url", "issuers"), _no_dev_issuer, _login_of(DatabaseRole.APP))
+    return _read(("database_url", "issuers", "master_keys"), _no_dev_issuer, _login_of(DatabaseRole.APP))
 
 
 def for_migration() -> Settings:

@@ -15,6 +15,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from app.attachments.clamd import address_of
 from app.authz.tokens import Issuer
 from app.db.database import libpq_url
+from app.db.keyring import parse_master_keys
 from app.workers import KafkaSettings
 
 PREFIX = "ATTESTARY_"
@@ -51,6 +52,10 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = None
     """Signs page cursors and links to files. At least 32 characters, and the same on every replica. Required by
     `serve`"""
+    master_keys: SecretStr | None = None
+    """Keys of 64 hexadecimal digits, with commas between them, that protect the tenants' data keys. The first is the
+    current one; see [Encryption](encryption.md). Required by `serve`, `worker` and `tenant create`. Without them,
+    the data cannot be read"""
     rate_limit_per_second: Annotated[int, Field(ge=0, le=1_000_000)] = 200
     """Requests per principal and process. 0 turns the limit off"""
     trusted_proxies: Annotated[tuple[str, ...], NoDecode] = ()
@@ -106,6 +111,9 @@ class Settings(BaseSettings):
         assert self.database_url is not None, "the command's checks do not require a database"
         return self.database_url.get_secret_value()
 
+    def masters(self) -> list[bytes]:
+        return parse_master_keys(self.master_keys.get_secret_value()) if self.master_keys else []
+
     def kafka(self) -> KafkaSettings | None:
         """Raises ValueError, naming the variable to correct."""
         if self.kafka_bootstrap_servers is None:
@@ -150,6 +158,16 @@ class Settings(BaseSettings):
         if key is not None and len(key.get_secret_value().strip()) < SHORTEST_SECRET_KEY:
             raise ValueError(f"must have at least {SHORTEST_SECRET_KEY} characters. {MAKE_A_SECRET_KEY}")
         return key
+
+    @field_validator("master_keys")
+    @classmethod
+    def _are_keys(cls, keys: SecretStr | None) -> SecretStr | None:
+        try:
+            if keys is not None:
+                parse_master_keys(keys.get_secret_value())
+        except ValueError as error:
+            raise ValueError(f"{error}. {MAKE_A_SECRET_KEY}") from None
+        return keys
 
     @field_validator("scanner")
     @classmethod

@@ -16,6 +16,7 @@ from app.kernel.actor import Scope
 from app.kernel.clock import system_clock
 from tests.support.commands import Running, attestary, client, empty_database
 from tests.support.company import DIRECTORY, Company, ok, refusal
+from tests.support.deployment import MASTER_KEY
 from tests.support.invoices import ubl_invoice
 from tests.support.key_server import AUDIENCE, KeyServer
 from tests.support.policies import invoice_of, standard_template
@@ -38,6 +39,7 @@ def site(postgres_url, tmp_path_factory):
                 ensure_login(owner, login := f"{owner.info.dbname}_{role}", PASSWORD, role)
                 logins[role] = make_conninfo(url, user=login, password=PASSWORD)
         files = {"storage_dir": tmp_path_factory.mktemp("files"), "scanner": "none"}
+        files |= {"master_keys": MASTER_KEY}
         settings = {
             **files,
             "files_origin": "https://files.example",
@@ -120,7 +122,7 @@ def test_an_invoice_is_approved_and_published_and_the_logs_tell_nothing_of_it(si
     (entry,) = (entry for entry in site.api.logged("request") if entry["request_id"] == "upload-17")
     assert (entry["route"], entry["status"]) == ("/v1/tenants/{slug}/documents/import", 201)
     logs = site.api.stdout + site.api.stderr + site.worker.stdout + site.worker.stderr
-    assert [secret for secret in (marker, amount, PASSWORD, SECRET_KEY, "eyJ") if secret in logs] == []
+    assert [secret for secret in (marker, amount, PASSWORD, SECRET_KEY, MASTER_KEY, "eyJ") if secret in logs] == []
 
 
 def test_production_has_no_development_sign_in_and_trusts_none_of_its_tokens(site):
@@ -158,7 +160,7 @@ def test_serve_with_no_settings_names_all_that_it_needs():
     result = attestary("serve", "--port", 0)
 
     named = [line.split()[0] for line in result.stderr.splitlines()]
-    needed = ("DATABASE_URL", "ISSUERS", "SECRET_KEY", "SCANNER", "FILES_ORIGIN", "STORAGE_DIR")
+    needed = ("DATABASE_URL", "ISSUERS", "SECRET_KEY", "MASTER_KEYS", "SCANNER", "FILES_ORIGIN", "STORAGE_DIR")
     assert (result.returncode, named) == (1, [f"ATTESTARY_{name}" for name in needed])
 
 

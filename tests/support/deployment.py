@@ -29,6 +29,8 @@ from app.db.roles import DatabaseRole, ensure_login
 from app.dev.issuer import DEV_ISSUER, DevIssuer
 from app.kernel.clock import system_clock, to_milliseconds
 
+MASTER_KEY = secrets.token_hex(32)
+
 
 class MovableClock:
     """Runs like the real one from wherever it is put, until it is frozen."""
@@ -87,6 +89,7 @@ class Deployment:
 
     @contextmanager
     def database(self, login="app", url=None, **options):
+        options.setdefault("master_keys", [bytes.fromhex(MASTER_KEY)])
         db = Database(url or self.url(login), clock=self.clock, **options)
         try:
             yield db

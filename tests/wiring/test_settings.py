@@ -10,6 +10,7 @@ from app.dev.issuer import DEV_ISSUER
 from app.wiring import checks
 from app.wiring.errors import CannotRun
 from tests.support.commands import empty_database
+from tests.support.deployment import MASTER_KEY
 
 ISSUER = {"issuer": "https://id.acme.example", "audience": "attestary"}
 SECRET = "hunter2"
@@ -22,6 +23,7 @@ def given(monkeypatch, deployment, tmp_path):
         monkeypatch.delenv(name)
     sound = {"database_url": deployment.url("app"), "issuers": json.dumps([ISSUER]), "secret_key": SECRET * 5}
     sound |= {"storage_dir": str(tmp_path), "scanner": "none", "files_origin": "https://files.example"}
+    sound |= {"master_keys": MASTER_KEY}
 
     def set_all(**changes):
         for name, value in (sound | changes).items():
@@ -68,6 +70,8 @@ def test_the_kafka_variables_reach_the_relay(given):
         ({"database_url": ""}, "DATABASE_URL is not set"),
         ({"database_url": f"mysql://root:{SECRET}@127.0.0.1/db"}, "DATABASE_URL must look like postgresql://"),
         ({"database_url": f"postgresql://a:{SECRET}%zz@127.0.0.1/db"}, "DATABASE_URL must look like postgresql://"),
+        ({"master_keys": ""}, "MASTER_KEYS is not set"),
+        ({"master_keys": f"{MASTER_KEY},{SECRET}"}, "MASTER_KEYS must list keys of 64 hexadecimal digits"),
         ({"secret_key": ""}, "SECRET_KEY is not set"),
         ({"secret_key": SECRET}, "SECRET_KEY must have at least 32 characters"),
         ({"secret_key": " " * 40}, "SECRET_KEY must have at least 32 characters"),
