@@ -17,9 +17,9 @@ from app.api.views.directory import (
     Section,
     agrees,
     fields_of,
-    matches,
 )
 from app.directory.model.entries import Calendar, CostCenter, Grant, LegalEntity, Status
+from app.directory.rules.words import matches
 from app.kernel.actor import Scope
 from app.kernel.canonical import Json
 from app.kernel.model import Code, Ref

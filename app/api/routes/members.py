@@ -11,6 +11,7 @@ from app.api.views import directory as views
 from app.api.views.directory import READ_SCOPES, SYNC_REFUSALS, AsOf, Colleague, Searching, Section
 from app.db.tx import Tx
 from app.directory.model.entries import Member
+from app.directory.rules.words import matches
 from app.kernel.actor import Actor, Scope
 from app.kernel.canonical import Json
 from app.kernel.model import Code, Key, Model, Ref
@@ -62,7 +63,7 @@ def list_members(call: CurrentCall, query: Annotated[MemberFilter, Query()]) -> 
             yield not query.active or roster.is_active(member, query.as_of or tx.now) == (query.active == "true")
             yield query.role in (None, *(grant.role_key for grant in member.roles))
             yield query.group in (None, *member.groups) and query.clearance in (None, *member.clearances)
-            yield views.matches(query.q, member.ref, member.display_name)
+            yield matches(query.q, member.ref, member.display_name)
 
         return views.page(call, tx, actor, query, {ref: m for ref, m in roster.members.items() if all(tests(m))})
 

@@ -14,6 +14,7 @@ from app.api.views.directory import Colleague
 from app.db.tx import Tx
 from app.directory.model import entries
 from app.directory.model.entries import Member
+from app.directory.rules.words import matches
 from app.directory.service import current as directory
 from app.kernel.actor import Actor, Scope
 from app.kernel.model import Model
@@ -76,7 +77,7 @@ def list_colleagues(call: CurrentCall, query: Annotated[ColleagueSearch, Query()
             for ref, member in roster.members.items()
             if member.kind == "HUMAN"
             and roster.is_active(member, tx.now)
-            and views.matches(query.q, ref, member.display_name)
+            and matches(query.q, ref, member.display_name)
         }
         page = views.page(call, tx, actor, query, found)
         return Page[Colleague](items=[views.colleague(each) for each in page.items], next_cursor=page.next_cursor)

@@ -6,7 +6,7 @@ from fastapi import Query, Response
 from app.api.call import CurrentCall, reply
 from app.api.paging import Page, Paging
 from app.api.routing import Routes, WorkflowId
-from app.api.views.blocked import ObstacleView, Remedy, obstacle_views, remedies
+from app.api.views.blocked import Remedy, remedies
 from app.api.views.inbox import DocumentBrief, document_brief
 from app.api.views.workflows import StepRef, WorkflowView, step_ref, workflow_view
 from app.db.idempotency import Reply
@@ -15,6 +15,7 @@ from app.execution.model import WorkflowState
 from app.execution.service import sight
 from app.kernel.actor import Actor, Scope
 from app.kernel.model import Instant, Model
+from app.queries.obstacles import ObstacleView, obstacle_views
 from app.queries.workflows import Listed, live_runs
 
 routes = Routes("Workflows")

@@ -1,6 +1,5 @@
 """What the directory's routes share: their filters, their answers, and the way from a request to a sync."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
@@ -154,17 +153,6 @@ def page(call: Call, tx: Tx, actor: Actor, paging: Paging, by_key: Mapping[str, 
     pager = call.pager(tx, actor, paging)
     keys, cursor = pager.cut(sorted(key for key in by_key if key > (pager.after or "")), str)
     return Page(items=[by_key[key] for key in keys], next_cursor=cursor)
-
-
-def folded(text: str) -> str:
-    return "".join(char for char in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(char))
-
-
-def matches(words: str | None, *texts: str) -> bool:
-    if words is None:
-        return True
-    searched = folded(" ".join(texts))
-    return all(word in searched for word in folded(words).split())
 
 
 def agrees(entry: BaseModel, query: BaseModel, *names: str) -> bool:

@@ -5,7 +5,7 @@ from pydantic_core import from_json
 
 from app.api.call import shaped_like
 from app.api.views.actions import Unavailable, allowed, unavailable
-from app.api.views.blocked import ObstacleView, Remedy, obstacle_views, remedies
+from app.api.views.blocked import Remedy, remedies
 from app.api.views.common import Person, person
 from app.api.views.investigations import InvestigationView, investigation_views
 from app.authz.model import Basis, Sight
@@ -19,6 +19,7 @@ from app.intake.rules.rights import against_editing
 from app.kernel.actor import Actor
 from app.kernel.canonical import Json, labelled
 from app.kernel.model import Instant, Model
+from app.queries.obstacles import ObstacleView, obstacle_views
 
 
 class HashedSnapshot(Snapshot):
