@@ -1,0 +1,1 @@
+"""One folder for each area. Every module in one that has `pages` is served."""

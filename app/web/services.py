@@ -1,0 +1,33 @@
+"""What the pages are given at start."""
+
+from asyncio import Semaphore
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from starlette.datastructures import Headers
+from starlette.types import Scope
+
+from app.attachments.service.storing import Storage
+from app.commands.gateway import Gateway
+from app.kernel.actor import Identity, Origin
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class WebServices:
+    gateway: Gateway
+    secret_key: bytes
+    storage: Storage
+    files_origin: str | None
+    trusts_issuer: Callable[[str], bool]
+    # These three are the API's own, so that a person has one rate limit and a process one bound on transfers.
+    admit: Callable[[Identity], None]
+    origin_of: Callable[[Scope, Headers, str], Origin]
+    transfers: Semaphore
+    # What only one area needs, found by its class.
+    parts: tuple[object, ...] = ()
+
+    def part(self, kind: type[T]) -> T | None:
+        return next((part for part in self.parts if isinstance(part, kind)), None)
