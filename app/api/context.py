@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,127}")
 _TRACEPARENT = re.compile(r"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
-_ALWAYS = [(b"cache-control", b"private, no-store"), (b"x-content-type-options", b"nosniff")]
+_USUAL = [(b"cache-control", b"private, no-store"), (b"x-content-type-options", b"nosniff")]
 
 
 def origin_of(scope: Scope, headers: Headers, channel: str) -> Origin:
@@ -51,7 +51,9 @@ class RequestContext:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id.encode()), *_ALWAYS]
+                own = list(message.get("headers", ()))
+                usual = [header for header in _USUAL if all(name != header[0] for name, _ in own)]
+                message["headers"] = [*own, (b"x-request-id", request_id.encode()), *usual]
             await send(message)
 
         with structlog.contextvars.bound_contextvars(request_id=request_id):

@@ -16,6 +16,7 @@ from app.kernel.clock import system_clock
 from app.wiring import files
 from app.wiring.handlers import job_handlers
 from app.wiring.settings import Settings
+from app.wiring.web import add_pages
 from app.workers import Workers
 
 
@@ -35,6 +36,7 @@ def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | No
     app = create_app(
         Services(Gateway(db), tokens, rate_limit, secret_key, files.storage(settings), settings.files_origin)
     )
+    add_pages(app)
     own_lifespan = app.router.lifespan_context
 
     @asynccontextmanager

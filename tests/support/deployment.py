@@ -28,6 +28,7 @@ from app.db.migrate import upgrade
 from app.db.roles import DatabaseRole, ensure_login
 from app.dev.issuer import DEV_ISSUER, DevIssuer
 from app.kernel.clock import system_clock, to_milliseconds
+from app.wiring.web import add_pages
 
 MASTER_KEY = secrets.token_hex(32)
 
@@ -108,6 +109,7 @@ class Deployment:
             )
             limit, secret = RateLimit(rate_limit, self.clock), self._password.encode()
             app = create_app(Services(Gateway(db), tokens, limit, secret, storage or self.storage, files_origin))
+            add_pages(app)
             server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_keep_alive=3600))
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
