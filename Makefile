@@ -14,7 +14,7 @@ SYNC = UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --locked --inexact --python "$(PY
 NEED_PYTHON = @[ -n "$(PYTHON)" ] || { echo "Python 3.11 or newer is needed: install it, or pass PYTHON=/its/path." >&2; exit 1; }
 
 .DEFAULT_GOAL := help
-.PHONY: help install run test check format openapi bench
+.PHONY: help install run test check format openapi promise bench
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -40,6 +40,9 @@ format: install ## Format the code and apply safe lint fixes
 
 openapi: .venv/.runtime ## Write openapi/ and the generated pages of docs/
 	$(BIN)/attestary openapi --write openapi --docs docs
+
+promise: install openapi ## At a release: record its API and events, which no later change may break
+	$(BIN)/python -m tests.support.compatibility
 
 bench: install ## Measure decisions per second beside pgbench (ARGS="--help" lists the others)
 	$(BIN)/python -m benchmarks.run $(ARGS)

@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from app.api.application import create_app
 from app.api.catalogue import problem_catalogue
+from app.outbox.catalogue import documents as events
+from app.outbox.catalogue.types import EVENT_TYPES, EventType
 from app.policy.service.exchange import template_schema
 from app.wiring.errors import CannotRun
 from app.wiring.reference import settings_page
@@ -19,13 +22,19 @@ def api_description() -> str:
     return _as_text(create_app(None).openapi())
 
 
+def _event_schema(kind: EventType) -> str:
+    return _as_text(events.schema(kind))
+
+
 Files = dict[str, Callable[[], str]]
 
 OPENAPI: Files = {
     "openapi.json": api_description,
     "workflow-template.schema.json": lambda: _as_text(template_schema()),
+    "asyncapi.json": lambda: _as_text(events.asyncapi()),
+    **{f"events/{events.file_name(kind)}": partial(_event_schema, kind) for kind in EVENT_TYPES},
 }
-DOCS: Files = {"problems.md": problem_catalogue, "settings.md": settings_page}
+DOCS: Files = {"problems.md": problem_catalogue, "settings.md": settings_page, "event-types.md": events.page}
 
 
 def write_all(folder: Path, files: Files) -> list[Path]:

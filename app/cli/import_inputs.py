@@ -4,14 +4,13 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from ipaddress import ip_address
 from pathlib import Path
-from urllib.parse import quote
 
 import httpx2
 import typer
 
 from app.cli.terminal import complain
+from app.client.client import is_loopback
 from app.dev.postgres import PostgresError, default_data_dir
 
 _UNUSABLE = 2
@@ -64,7 +63,7 @@ def access_token(token: str | None, file: Path | None) -> str:
     return token
 
 
-def tenant_address(url: str | None, data_dir: Path | None, tenant: str) -> httpx2.URL:
+def server_address(url: str | None, data_dir: Path | None) -> str:
     if url is not None and data_dir is not None:
         raise _unusable("Give --url or --data-dir, not both.")
     if url is None and data_dir is None:
@@ -80,14 +79,7 @@ def tenant_address(url: str | None, data_dir: Path | None, tenant: str) -> httpx
         raise _unusable("Give the server's URL with no login or query, such as https://attestary.example.")
     if server.scheme == "http" and not is_loopback(server):
         complain(f"The token and the files travel to {server.host} unencrypted. Use https if it has that.")
-    return server.copy_with(path=f"{server.path.rstrip('/')}/v1/tenants/{quote(text(tenant), safe='')}/")
-
-
-def is_loopback(url: httpx2.URL) -> bool:
-    try:
-        return ip_address(url.host).is_loopback
-    except ValueError:
-        return url.host == "localhost"
+    return str(server)
 
 
 def text(argument: str) -> str:

@@ -53,18 +53,19 @@ def import_files(
     cannot be used.
     """
     from app.cli import import_inputs as inputs
-    from app.cli.import_client import Order, connected
+    from app.cli.import_client import Order, send
     from app.cli.import_report import Report
+    from app.client import Client
 
     files, secret = inputs.files_in(paths), inputs.access_token(token, token_file)
-    address = inputs.tenant_address(url, data_dir, tenant)
+    address = inputs.server_address(url, data_dir)
     given = {"legalEntityRef": legal_entity, "costCenterRef": cost_center, "supplierRef": supplier}
     order = Order({name: inputs.text(ref) for name, ref in given.items() if ref is not None}, submit)
     report = Report(files, as_json=output is Format.JSON)
-    with until_signalled() as stop, connected(address, secret) as server:
+    with until_signalled() as stop, Client(address, inputs.text(tenant), secret) as client:
         for file in files:
             with report.progress():
-                result = server.send(file, order)
+                result = send(client, file, order)
             report.add(result)
             if result.stops_the_rest:
                 break

@@ -138,7 +138,7 @@ def openapi(
         Path | None, typer.Option(metavar="DIR", help="Write it to DIR, with the other generated files.")
     ] = None,
     docs: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write the pages on settings and problems to DIR.")
+        Path | None, typer.Option(metavar="DIR", help="Write the pages on settings, problems and events to DIR.")
     ] = None,
 ) -> None:
     """Print the API's description. Needs no database."""

@@ -1,22 +1,19 @@
 """The import command's client, behind a proxy that misbehaves on the way to a real server."""
 
 import json
-import threading
 import tracemalloc
-from contextlib import contextmanager
 from email.utils import formatdate
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from time import time
 
 import pytest
 
-from app.cli.import_client import ATTEMPTS, Order, connected
-from app.cli.import_inputs import tenant_address
+from app.cli.import_client import Order, send
 from app.cli.import_report import Report
+from app.client.transport import ATTEMPTS
 from tests.support.invoices import ubl_invoice
+from tests.support.proxy import LOSE_THE_ANSWER, PASS, through_a_proxy
 
 ORDER = Order({"legalEntityRef": "entity-se", "costCenterRef": "cc-410"}, submit=True)
-PASS, LOSE_THE_ANSWER = "pass", "lose the answer"
 
 
 @pytest.fixture
@@ -25,48 +22,9 @@ def invoice(tmp_path):
     return tmp_path / "a.xml"
 
 
-@contextmanager
-def through_a_proxy(company, *script):
-    """Gives the client, its waits and the keys it sent. After the script, every request is passed on."""
-    steps, waits, keys = iter(script), [], []
-
-    class Proxy(BaseHTTPRequestHandler):
-        def do_POST(self):
-            keys.append(self.headers["Idempotency-Key"])
-            step, size = next(steps, PASS), int(self.headers["Content-Length"])
-            if isinstance(step, tuple):
-                while size:
-                    size -= len(self.rfile.read(min(size, 2**16)))
-            else:
-                real = company.http.post(self.path, content=self.rfile.read(size), headers=dict(self.headers))
-                if step == LOSE_THE_ANSWER:
-                    return
-                step = real.status_code, {"Content-Type": real.headers["content-type"]}, real.content
-            status, headers, body = step
-            self.send_response(status)
-            for name, value in headers.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
-        thread = threading.Thread(target=proxy.serve_forever, args=(0.01,))
-        thread.start()
-        address = tenant_address(f"http://127.0.0.1:{proxy.server_port}", None, company.slug)
-        try:
-            with connected(address, company.deployment.token("erp"), waits.append) as server:
-                yield server, waits, keys
-        finally:
-            proxy.shutdown()
-            thread.join()
-
-
 def test_a_lost_answer_is_replayed_so_the_result_is_what_really_happened(acme, invoice):
-    with through_a_proxy(acme, LOSE_THE_ANSWER, PASS, LOSE_THE_ANSWER) as (server, _, keys):
-        result = server.send(invoice, ORDER)
+    with through_a_proxy(acme, LOSE_THE_ANSWER, PASS, LOSE_THE_ANSWER) as (client, _, keys):
+        result = send(client, invoice, ORDER)
 
     assert result.outcome == "submitted"
     assert keys[0] == keys[1] != keys[2] == keys[3]
@@ -75,8 +33,8 @@ def test_a_lost_answer_is_replayed_so_the_result_is_what_really_happened(acme, i
 
 def test_retry_after_is_honoured_in_seconds_and_as_a_date(acme, invoice):
     asked = ("7", formatdate(time() + 100, usegmt=True), "soon")
-    with through_a_proxy(acme, *((429, {"Retry-After": each}, b"") for each in asked)) as (server, waits, _):
-        assert server.send(invoice, ORDER).outcome == "submitted"
+    with through_a_proxy(acme, *((429, {"Retry-After": each}, b"") for each in asked)) as (client, waits, _):
+        assert send(client, invoice, ORDER).outcome == "submitted"
 
     assert waits == [7, pytest.approx(80, abs=20), 2]
 
@@ -92,8 +50,8 @@ def test_retry_after_is_honoured_in_seconds_and_as_a_date(acme, invoice):
     ids=["stays down", "down for a day", "a redirect", "another service"],
 )
 def test_the_run_stops_when_trying_again_would_not_help(company, invoice, answer, attempts):
-    with through_a_proxy(company, *[answer] * 20) as (server, _, keys):
-        result = server.send(invoice, ORDER)
+    with through_a_proxy(company, *[answer] * 20) as (client, _, keys):
+        result = send(client, invoice, ORDER)
 
     assert (result.outcome, result.stops_the_rest, len(keys)) == ("failed", True, attempts)
     assert f"answers {answer[0]}" in result.problem.detail
@@ -103,10 +61,10 @@ def test_a_large_file_is_streamed_and_a_proxy_may_refuse_it_alone(company, invoi
     with invoice.open("wb") as file:
         file.truncate(40 * 2**20)
 
-    with through_a_proxy(company, (413, {}, b"<h1>Too large</h1>")) as (server, _, _):
+    with through_a_proxy(company, (413, {}, b"<h1>Too large</h1>")) as (client, _, _):
         tracemalloc.start()
         try:
-            result = server.send(invoice, ORDER)
+            result = send(client, invoice, ORDER)
             _, peak = tracemalloc.get_traced_memory()
         finally:
             tracemalloc.stop()
@@ -117,7 +75,7 @@ def test_a_large_file_is_streamed_and_a_proxy_may_refuse_it_alone(company, invoi
 
 def test_what_the_server_says_stays_text(company, invoice, capsys):
     problem = json.dumps({"status": 422, "code": "odd", "detail": "\x1b[2J\ncreated  b.xml"}).encode()
-    with through_a_proxy(company, (422, {}, problem)) as (server, _, _):
-        Report([invoice], as_json=False).add(server.send(invoice, ORDER))
+    with through_a_proxy(company, (422, {}, problem)) as (client, _, _):
+        Report([invoice], as_json=False).add(send(client, invoice, ORDER))
 
     assert capsys.readouterr().out.splitlines()[1].strip() == r"\x1b[2J\ncreated  b.xml (odd)"

@@ -31,6 +31,7 @@ from app.kernel.clock import system_clock, to_milliseconds
 from app.wiring.web import add_pages
 
 MASTER_KEY = secrets.token_hex(32)
+from tests.support.catalogue import check_stored_events
 
 
 class MovableClock:
@@ -137,5 +138,6 @@ def deployed(cluster_url):
     try:
         with deployment.serve() as deployment.http:
             yield deployment
+        check_stored_events(deployment)
     finally:
         deployment.drop()

@@ -7,13 +7,14 @@ from pydantic_core import to_json
 
 from app.api.call import CurrentCall
 from app.api.paging import Parameters
-from app.api.routing import Routes
+from app.api.routing import DocumentId, Routes
 from app.db.idempotency import Reply
-from app.db.tx import Tx
-from app.kernel.actor import Actor, Scope
+from app.kernel.actor import Scope
 from app.kernel.model import Instant, Model
 from app.outbox.errors import EpochChanged
+from app.outbox.model import Page
 from app.outbox.service import feed
+from app.queries import document_events
 
 routes = Routes("Events")
 
@@ -24,6 +25,12 @@ class FeedParameters(Parameters):
     limit: Annotated[int, Field(ge=1, le=200)] = 100
     epoch: Annotated[int, Field(ge=0, lt=2**31)] | None = None
     """The `streamEpoch` that `after` was read in. Send it, or a restore from backup goes unnoticed."""
+
+
+class SequenceParameters(Parameters):
+    after: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """The last `document.eventSequence` that you have."""
+    limit: Annotated[int, Field(ge=1, le=200)] = 100
 
 
 class EventAggregate(Model):
@@ -65,17 +72,26 @@ class FeedEvent(Model):
 class FeedPage(Model):
     items: list[FeedEvent]
     next: int
-    """The position to send as `after`. It stays the same when there is nothing new."""
+    """What to send as `after`. It stays the same when there is nothing new."""
     stream_epoch: int
+
+
+def _as_stored(page: Page) -> Reply:
+    # Through the model, an envelope written by a newer release could fail or lose members.
+    return Reply(200, to_json({"items": page.items, "next": page.next, "streamEpoch": page.stream_epoch}))
 
 
 @routes.query("/events", Scope.INTEGRATE, response=FeedPage, refusals=[EpochChanged])
 def list_events(call: CurrentCall, parameters: Annotated[FeedParameters, Query()]) -> Response:
     """The tenant's events by position. Reading on from `next` never skips one. Needs `integration` tenant-wide."""
+    after, limit = parameters.after, parameters.limit
+    return call.read(lambda tx, actor: _as_stored(feed.read(tx, actor, after, limit, parameters.epoch)))
 
-    def query(tx: Tx, actor: Actor) -> Reply:
-        page = feed.read(tx, actor, parameters.after, parameters.limit, parameters.epoch)
-        # Envelopes go out as stored. Through the model, one written by a newer release could fail or lose members.
-        return Reply(200, to_json({"items": page.items, "next": page.next, "streamEpoch": page.stream_epoch}))
 
-    return call.read(query)
+@routes.query("/documents/{documentId}/events", Scope.INTEGRATE, response=FeedPage)
+def list_document_events(
+    call: CurrentCall, document_id: DocumentId, parameters: Annotated[SequenceParameters, Query()]
+) -> Response:
+    """One document's events by `document.eventSequence`, for filling a gap. Needs `integration` tenant-wide."""
+    after, limit = parameters.after, parameters.limit
+    return call.read(lambda tx, actor: _as_stored(document_events.after_sequence(tx, actor, document_id, after, limit)))

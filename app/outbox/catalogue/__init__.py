@@ -1,0 +1,1 @@
+"""Every type of event, as JSON Schemas and an AsyncAPI document."""
