@@ -29,9 +29,9 @@ from app.db.roles import DatabaseRole, ensure_login
 from app.dev.issuer import DEV_ISSUER, DevIssuer
 from app.kernel.clock import system_clock, to_milliseconds
 from app.wiring.web import add_pages
+from tests.support.catalogue import check_stored_events
 
 MASTER_KEY = secrets.token_hex(32)
-from tests.support.catalogue import check_stored_events
 
 
 class MovableClock:
