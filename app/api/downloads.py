@@ -13,7 +13,6 @@ from starlette.datastructures import Headers
 from starlette.responses import StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api import downloads_links as links
 from app.api.call import Services
 from app.api.context import origin_of
 from app.api.problems import problem
@@ -21,6 +20,7 @@ from app.attachments import errors, media, previews, rules
 from app.attachments.blobs import Blobs
 from app.attachments.model import Attachment, Body
 from app.commands import attachments
+from app.commands import file_links as links
 from app.commands.gateway import Caller
 from app.execution.rules.standing import require
 from app.kernel.refusal import NotFound, Unavailable

@@ -1,21 +1,26 @@
 """Deciding several tasks at once. Each goes through the same rule as a single decision, in a transaction of its own."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from uuid import UUID
 
+from app.commands.gateway import Caller, Gateway
+from app.db.idempotency import Attempt, Reply
 from app.db.tx import Tx
 from app.execution.model import Run
 from app.execution.rules import decide
 from app.execution.rules.bulk import Batch, against_bulk
 from app.execution.rules.decide import Verdict
 from app.execution.rules.standing import standing
+from app.execution.service import decide as deciding
 from app.execution.service import runs, sight
 from app.kernel.actor import Actor
 from app.kernel.money import Total
-from app.kernel.refusal import Refusal
+from app.kernel.refusal import Refusal, Unavailable
+
+MOST = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,3 +69,29 @@ def preview(tx: Tx, actor: Actor, verdicts: Sequence[Verdict], *, approving: boo
     return Preview(
         batched, refusals, [Total(value=value, currency=currency) for currency, value in sorted(sums.items())]
     )
+
+
+def decide_each(
+    gateway: Gateway, caller: Caller, part: Callable[[object], Attempt], verdicts: Sequence[Verdict], *, approving: bool
+) -> list[Refusal | None]:
+    """Within `Gateway.write_each`, which gives `part`."""
+
+    def one(verdict: Verdict) -> Refusal | None:
+        def find(tx: Tx, actor: Actor) -> Run:
+            return sight.lock_by_task(tx, actor, verdict.task_id)
+
+        def act(tx: Tx, actor: Actor, run: Run) -> Reply:
+            (deciding.approve if approving else deciding.reject)(tx, actor, run, verdict)
+            return Reply(200, b"", document_id=run.document.id)
+
+        try:
+            gateway.write(caller, part(verdict.task_id), find, act)
+        except Unavailable:
+            # No outcome: the whole request fails, and its retry carries on from here.
+            raise
+        except Refusal as refusal:
+            return refusal
+        return None
+
+    batched = gateway.read(caller, lambda tx, actor: preview(tx, actor, verdicts, approving=approving)).verdicts
+    return [one(verdict) for verdict in batched]

@@ -27,6 +27,8 @@ from app.queries.scan import scan
 State = Literal["actionable", "blocked", "paused"]
 Position = tuple[datetime, UUID]
 
+COUNTED = 200
+
 _START: Position = (datetime.min.replace(year=2, tzinfo=UTC), UUID(int=0))
 _END = datetime.max.replace(year=9998, tzinfo=UTC)
 

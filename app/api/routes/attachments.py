@@ -5,7 +5,6 @@ from uuid import UUID
 from fastapi import Path, Query, Response
 from pydantic import AfterValidator, Field
 
-from app.api import downloads_links as links
 from app.api.call import Call, CurrentCall, reply
 from app.api.paging import Page, Paging, Parameters
 from app.api.routing import DocumentId, Routes, WorkflowId
@@ -17,6 +16,7 @@ from app.attachments.service import records
 from app.authz.errors import ClearanceRequired
 from app.authz.model import Sight
 from app.commands import attachments
+from app.commands import file_links as links
 from app.db.idempotency import Reply
 from app.db.tx import Tx
 from app.execution.model import Run
@@ -213,7 +213,7 @@ def get_attachment_link(call: CurrentCall, document_id: DocumentId, attachment_i
         file = attachments.read(tx, actor, document_id, attachment_id, "ATTACHMENT_LINK")
         require(rules.against_using([file]))
         ticket = links.Ticket(call.caller.tenant_slug, actor.identity, document_id, file.id, tx.now + links.LIFETIME)
-        url = f"{call.services.files_origin or ''}{links.PREFIX}{links.seal(call.services.secret_key, ticket)}"
+        url = links.address(call.services.secret_key, call.services.files_origin, ticket)
         preview = f"{url}/pages/1" if file.detected_media_type in previews.MEDIA_TYPES else None
         return Link(url=url, preview_url=preview, expires_at=ticket.expires_at)
 

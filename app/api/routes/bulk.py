@@ -11,15 +11,12 @@ from app.api.routes.tasks import Comment
 from app.api.routing import DryRun, Routes
 from app.commands import bulk
 from app.db.idempotency import Attempt, Reply
-from app.db.tx import Tx
-from app.execution.model import Run
 from app.execution.rules.decide import SHORTEST_REASON, Verdict
-from app.execution.service import decide, sight
-from app.kernel.actor import Actor, Scope
+from app.kernel.actor import Scope
 from app.kernel.etag import Tag
 from app.kernel.model import Code, Model, fault, patterned
 from app.kernel.money import Total
-from app.kernel.refusal import Refusal, Unavailable
+from app.kernel.refusal import Refusal
 
 routes = Routes("Tasks")
 
@@ -49,7 +46,7 @@ def _says_why(comment: str) -> str:
     return comment
 
 
-Items = Annotated[list[BulkItem], Field(min_length=1, max_length=100), AfterValidator(_once_each)]
+Items = Annotated[list[BulkItem], Field(min_length=1, max_length=bulk.MOST), AfterValidator(_once_each)]
 
 
 class BulkApprove(Model):
@@ -106,23 +103,8 @@ def _decide_each(call: Call, query: DryRun, verdicts: list[Verdict], *, approvin
         seen = gateway.read(caller, look)
         return respond(reply(_result(seen.verdicts, seen.refusals, seen.totals)))
 
-    def one(verdict: Verdict, attempt: Attempt) -> Refusal | None:
-        def act(tx: Tx, actor: Actor, run: Run) -> Reply:
-            (decide.approve if approving else decide.reject)(tx, actor, run, verdict)
-            return reply(None, document_id=run.document.id)
-
-        try:
-            gateway.write(caller, attempt, lambda tx, actor: sight.lock_by_task(tx, actor, verdict.task_id), act)
-        except Unavailable:
-            # No outcome: the whole request fails, and its retry carries on from here.
-            raise
-        except Refusal as refusal:
-            return refusal
-        return None
-
     def run_all(part: Callable[[object], Attempt]) -> Reply:
-        batched = gateway.read(caller, look).verdicts
-        return reply(_result(batched, [one(verdict, part(verdict.task_id)) for verdict in batched], None))
+        return reply(_result(verdicts, bulk.decide_each(gateway, caller, part, verdicts, approving=approving), None))
 
     return respond(gateway.write_each(caller, call.attempt, run_all))
 

@@ -14,10 +14,9 @@ from app.intake.service import access
 from app.kernel.actor import Actor, Scope
 from app.kernel.model import Model
 from app.queries import asides, inbox
+from app.queries.inbox import COUNTED
 
 routes = Routes("Inbox")
-
-COUNTED = 200
 
 
 class CountParameters(inbox.Filter, Parameters):

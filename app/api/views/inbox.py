@@ -86,10 +86,6 @@ def inbox_item(item: Item, actor: Actor, world: World) -> InboxItem:
     run, task, roster = item.run, item.task, world.roster
     step = run.step_of(task)
     plan = run.plan_of(step)
-    centers = {basis.cost_center_ref for basis in task.bases}
-    shares = {
-        share.cost_center_ref: share for each in plan.tasks for share in each.shares if share.cost_center_ref in centers
-    }
     return InboxItem(
         task_id=task.id,
         task_version=task.version,
@@ -111,7 +107,7 @@ def inbox_item(item: Item, actor: Actor, world: World) -> InboxItem:
         can_bulk=item.state == "actionable" and bulk.against_bulk(run, task, None, world) is None,
         can_edit="CORRECT" in allowed(item.actions),
         correctable_fields=list(plan.correctable_fields),
-        shares=list(shares.values()),
+        shares=run.shares_of(task),
         due_at=task.due_at,
         late_on_arrival=step.late_on_arrival,
         allowed_actions=allowed(item.actions),

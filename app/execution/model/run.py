@@ -10,7 +10,7 @@ from uuid import UUID
 from app.audit.model import Fact
 from app.authz.model import Case
 from app.authz.rules.delegations import Delegations
-from app.compiler.model import PlannedStep, Snapshot
+from app.compiler.model import PlannedStep, Share, Snapshot
 from app.compiler.rules.plan import RatesOn
 from app.directory.model.rates import Exchange
 from app.directory.model.roster import Roster
@@ -99,6 +99,12 @@ class Run:
 
     def step_of(self, task: Task) -> Step:
         return self.steps[task.step_snapshot_id]
+
+    def shares_of(self, task: Task) -> list[Share]:
+        """The parts of the document that fall on the cost centres which the task is about."""
+        centers = {basis.cost_center_ref for basis in task.bases}
+        planned = (share for each in self.plan_of(self.step_of(task)).tasks for share in each.shares)
+        return list({share.cost_center_ref: share for share in planned if share.cost_center_ref in centers}.values())
 
     def step_at(self, position: int | None) -> Step | None:
         return next((step for step in self.steps.values() if step.position == position), None)

@@ -12,7 +12,7 @@ from app.db import jobs
 from app.db.tx import Tx
 from app.directory.service import current as directory
 from app.execution.errors import ProposalOutdated
-from app.execution.model import Override, Run, StepState, WorkflowState, World
+from app.execution.model import Acknowledgement, Override, Run, StepState, WorkflowState, World
 from app.execution.rules import timers
 from app.execution.store import asides
 from app.execution.store import runs as store
@@ -55,6 +55,10 @@ def load(tx: Tx, documents_by_workflow: dict[UUID, UUID]) -> dict[UUID, Run]:
 def latest(tx: Tx, document: Document) -> Run | None:
     workflow = store.latest_of(tx, document.id) if document.current_version_no else None
     return load(tx, {workflow.id: document.id})[workflow.id] if workflow else None
+
+
+def acknowledgement_of(tx: Tx, run: Run) -> Acknowledgement | None:
+    return asides.of_workflow(tx, Acknowledgement, run.workflow.id) if run.snapshot.employee_acknowledgement else None
 
 
 def apply(tx: Tx, actor: Actor, run: Run, rule: Callable[[World], T], *, moves_tag: bool = True) -> T:
