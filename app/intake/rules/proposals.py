@@ -1,21 +1,45 @@
 """Checking a payment proposal's lines against the documents they say they pay."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 from uuid import UUID
 
-from app.intake.model import Document, DocumentState
+from app.intake.model import Claim, Document, DocumentState, PaymentState
 from app.kernel.refusal import FieldError
 from app.policy.model.content import Content, Line, account_key
 from app.policy.model.document_type import PAYMENT_PROPOSAL
 
-# A document with the content of its current version, which is None if it has none or it was erased.
-Payable = tuple[Document, Content | None]
+# Also stands for every fault of a document that the reader may not see.
+_UNKNOWN = FieldError(
+    "/documentId", "unknown-reference", "There is no such document that you may see and this proposal can pay."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Payable:
+    document: Document
+    # Of its current version. None if it has none, or it was erased.
+    approved: Content | None
+    # What releases and other approved proposals have taken of it, without sign.
+    claimed: Decimal
+    seen: bool
 
 
 def referred_to(content: Content) -> list[UUID]:
     return sorted({line.document_id for line in content.lines or () if line.document_id})
+
+
+def claimed(claims: Iterable[tuple[Claim, Decimal]]) -> dict[UUID, Decimal]:
+    """By document. A line and its releases are the same money, so the larger of the two counts."""
+    sums: dict[tuple[UUID, UUID | None, int | None], dict[bool, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
+    for claim, amount in claims:
+        sums[claim.document_id, claim.proposal_id, claim.line_no][claim.released] += abs(amount)
+    found: dict[UUID, Decimal] = defaultdict(Decimal)
+    for (document_id, _, _), both in sums.items():
+        found[document_id] += max(both.values())
+    return found
 
 
 def line_faults(proposal: Document, content: Content, payables: Mapping[UUID, Payable]) -> Iterator[FieldError]:
@@ -24,22 +48,17 @@ def line_faults(proposal: Document, content: Content, payables: Mapping[UUID, Pa
     for index, line in enumerate(content.lines or ()):
         if line.document_id:
             paid[line.document_id] += line.amount
-            found = _fault(proposal, content, line, payables.get(line.document_id), paid[line.document_id])
+            payable = payables.get(line.document_id)
+            found = _fault(proposal, content, line, payable, paid[line.document_id]) if payable else _UNKNOWN
             if found:
-                yield found.under(f"/content/lines/{index}")
+                yield (found if payable and payable.seen else _UNKNOWN).under(f"/content/lines/{index}")
 
 
-def _fault(
-    proposal: Document, content: Content, line: Line, payable: Payable | None, so_far: Decimal
-) -> FieldError | None:
-    document, approved = payable or (None, None)
+def _fault(proposal: Document, content: Content, line: Line, payable: Payable, so_far: Decimal) -> FieldError | None:
+    document, approved = payable.document, payable.approved
     # A restricted document is paid only from a proposal that is restricted alike, and is unknown to any other.
-    if (
-        document is None
-        or document.state == DocumentState.DELETED
-        or document.clearance not in (None, proposal.clearance)
-    ):
-        return FieldError("/documentId", "unknown-reference", "There is no such document that this proposal can pay.")
+    if document.state == DocumentState.DELETED or document.clearance not in (None, proposal.clearance):
+        return _UNKNOWN
     if document.state != DocumentState.APPROVED or approved is None or document.document_type == PAYMENT_PROPOSAL:
         return FieldError("/documentId", "not-approved", "This document is not an approved liability. Remove the line.")
     if document.on_hold:
@@ -56,6 +75,11 @@ def _fault(
     owed = approved.owed
     if line.amount * owed <= 0 or abs(so_far) > abs(owed):
         message = "The lines for this document come to more than was approved, or have the wrong sign."
+        return FieldError("/amount", "amount-exceeds-approval", message)
+    if document.payment_state == PaymentState.PAID:
+        return FieldError("/documentId", "already-paid", "This document has been paid. Remove the line.")
+    if payable.claimed + abs(so_far) > abs(owed):
+        message = "A release or another approved proposal already covers too much of this document to leave this."
         return FieldError("/amount", "amount-exceeds-approval", message)
     if owed > 0 and account_key(line.payee_account or "") not in map(account_key, approved.payee_accounts or ()):
         return FieldError(

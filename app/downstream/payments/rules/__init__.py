@@ -1,0 +1,1 @@
+"""Pure decisions about paying, and about the downstream path."""

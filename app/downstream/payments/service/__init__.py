@@ -1,0 +1,1 @@
+"""Use cases: releasing and voiding payments, acknowledging, and remediation."""
