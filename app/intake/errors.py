@@ -59,3 +59,9 @@ class AlreadyPaid(Refusal):
     code = "already-paid"
     status = 409
     message = "The document has been paid or closed downstream, so it cannot be amended. Issue a credit instead."
+
+
+class ReleaseStands(Refusal):
+    code = "release-stands"
+    status = 409
+    message = "A payment has been released, so the document cannot be amended. Have the payer void the release first."

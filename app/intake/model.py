@@ -19,6 +19,17 @@ class DocumentState(StrEnum):
     DELETED = "DELETED"
 
 
+class PaymentState(StrEnum):
+    """Kept by `downstream.payments`, for the rules below it."""
+
+    NONE = "NONE"
+    # At least one release stands.
+    RELEASED = "RELEASED"
+    # It has had releases, and all are voided.
+    VOIDED = "VOIDED"
+    PAID = "PAID"
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     id: UUID
@@ -43,6 +54,7 @@ class Document:
     # A file of the current version has failed a scan since it was sealed.
     has_unsafe_file: bool = False
     downstream_state: str = "NOT_STARTED"
+    payment_state: str = PaymentState.NONE
     version: int = 0
 
     @property
@@ -104,3 +116,16 @@ class NewDocument:
     content: Json
     owner_ref: str | None = None
     on_behalf_of_ref: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A part of a document's amount that a release, or a line of an approved proposal, has spoken for."""
+
+    id: UUID
+    document_id: UUID
+    document_version_id: UUID
+    released: bool
+    proposal_id: UUID | None = None
+    proposal_version_id: UUID | None = None
+    line_no: int | None = None

@@ -36,6 +36,7 @@ documents = tenant_table(
     required("on_hold", Boolean, default="false"),
     required("has_unsafe_file", Boolean, default="false"),
     required("downstream_state", Text, default="NOT_STARTED"),
+    required("payment_state", Text, default="NONE"),
     required("created_at", Moment),
     required("updated_at", Moment),
     required("version", BigInteger),
@@ -57,6 +58,8 @@ documents = tenant_table(
     check("sealed_before_review", "state in ('DRAFT', 'CANCELLED', 'DELETED') or current_version_id is not null"),
     check("final_only_rejected", "not finally_rejected or state = 'REJECTED'"),
     check("downstream_needs_approval", "downstream_state = 'NOT_STARTED' or state = 'APPROVED'"),
+    one_of("payment_state", "NONE", "RELEASED", "VOIDED", "PAID"),
+    check("payment_needs_approval", "payment_state in ('NONE', 'VOIDED') or state = 'APPROVED'"),
     check("deleted_unsubmitted", "state <> 'DELETED' or current_version_id is null"),
     # A deleted draft stays as a tombstone for the ledger's sake, and gives its reference back.
     Index(
@@ -68,6 +71,12 @@ documents = tenant_table(
         postgresql_where=text("state <> 'DELETED'"),
     ),
     Index("documents_by_state", "tenant_id", "state", "id"),
+    Index(
+        "documents_unacknowledged",
+        "tenant_id",
+        "id",
+        postgresql_where=text("state = 'APPROVED' and downstream_state = 'NOT_STARTED'"),
+    ),
     Index(
         "documents_case_number",
         "tenant_id",
@@ -173,6 +182,23 @@ duplicate_dismissals = tenant_table(
     refers("document", "documents", document_id="id"),
     refers("other", "documents", other_document_id="id"),
     key=("document_id", "other_document_id"),
+)
+
+# What counts against a document when a proposal names it. The amount is erasable content under the same id.
+payment_claims = tenant_table(
+    "payment_claims",
+    required("document_id", Uuid),
+    required("document_version_id", Uuid),
+    required("released", Boolean),
+    optional("proposal_id", Uuid),
+    optional("proposal_version_id", Uuid),
+    optional("line_no", Integer),
+    refers("version", "document_versions", document_version_id="id", document_id="document_id"),
+    refers("proposal", "document_versions", proposal_version_id="id", proposal_id="document_id"),
+    check("line_whole", "num_nulls(proposal_id, proposal_version_id, line_no) in (0, 3)"),
+    check("line_or_release", "released or proposal_id is not null"),
+    Index("payment_claims_by_document", "tenant_id", "document_id"),
+    Index("payment_claims_by_line", "tenant_id", "proposal_id", "line_no"),
 )
 
 case_number_counters = tenant_table(

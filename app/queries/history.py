@@ -66,6 +66,7 @@ _SHOWN = frozenset(
         ),
         *("overrideId", "incidentRef", "bypassedTaskIds", "verdict"),
         *("scanState", "finding"),
+        *("downstreamState", "outcome", "caseId", "releaseId"),
     }
 )
 # Free text and earlier content, which an employee who sees only their own payslip does not get.

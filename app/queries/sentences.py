@@ -45,6 +45,17 @@ SENTENCES: dict[str, tuple[str, str]] = {
     "DUPLICATE_DISMISSED": ("{actor} found that this is no duplicate.", "{actor} bedömde att det inte är en dubblett."),
     "HOLD_PLACED": ("{actor} put payment on hold.", "{actor} spärrade betalningen."),
     "HOLD_LIFTED": ("{actor} lifted the payment hold.", "{actor} hävde betalningsspärren."),
+    "PAYMENT_RELEASED": ("{actor} was cleared to make a payment.", "{actor} fick klartecken för en betalning."),
+    "RELEASE_VOIDED": ("{actor} voided a payment release.", "{actor} återkallade ett klartecken för betalning."),
+    "DOWNSTREAM_ACKNOWLEDGED": ("{actor} reported {downstreamState}.", "{actor} rapporterade {downstreamState}."),
+    "DOWNSTREAM_NOT_APPLIED": (
+        "{actor} reported {downstreamState}, which left the state as it was.",
+        "{actor} rapporterade {downstreamState}, vilket inte ändrade läget.",
+    ),
+    "REMEDIATION_OPENED": ("A remediation case was opened.", "Ett åtgärdsärende öppnades."),
+    "REMEDIATION_RETRIED": ("{actor} asked for another try.", "{actor} begärde ett nytt försök."),
+    "REMEDIATION_RECOVERED": ("The failure was overcome.", "Felet är avhjälpt."),
+    "REMEDIATION_CLOSED": ("{actor} closed the remediation case.", "{actor} stängde åtgärdsärendet."),
     "OWNER_CHANGED": (
         "{owner} took the document over from {previousOwner}.",
         "{owner} tog över dokumentet från {previousOwner}.",

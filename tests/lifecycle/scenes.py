@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from app.kernel.actor import Role
-from tests.support import lifecycle
+from tests.support import lifecycle, paying
 from tests.support.company import Company, Document, ok
 from tests.support.invoices import ubl_invoice
 from tests.support.policies import claim_of, invoice_of, money, owner, payslip_of, step, template
@@ -50,7 +50,7 @@ class Stage(Company):
             authority=[{"ref": ref, "memberRef": ref, "maximumAmount": money("100.00 SEK")} for ref in ROLES],
         )
         only = step("only", owner(), correctableFields=["projectRef"])
-        types, cap = ["EXPENSE_CLAIM", "SUPPLIER_INVOICE"], {"maximumAmount": money("100.00 SEK")}
+        types, cap = ["EXPENSE_CLAIM", "SUPPLIER_INVOICE", "PAYMENT_PROPOSAL"], {"maximumAmount": money("100.00 SEK")}
         self.publishes(template(only, key="purchases", types=types, bulk=cap))
         self.publishes(template(step("only", "hold"), key="pay", types=["PAYSLIP"], employeeAcknowledgement=True))
         self.ids = super().membership_ids()
@@ -181,6 +181,26 @@ def approved(stage):
     return _of(stage, _approved(stage, _claim()))
 
 
+def payable(stage):
+    document = _approved(stage, claim_of("1000.00 SEK", "empl", costCenterRef=_CENTER, payeeAccounts=[paying.IBAN]))
+    return Scene(stage, {"documentId": document.id, **paying.approval_of(document)}, document=document)
+
+
+def proposed(stage):
+    body = paying.proposal_of(paying.line(None), costCenterRef=_CENTER, employeeRef="E-empl")
+    return _of(stage, _approved(stage, body))
+
+
+def released(stage):
+    scene = payable(stage)
+    scene.ids |= ok(paying.releases(stage.erp, scene.document), 201)
+    return scene
+
+
+def failed(stage):
+    return Scene(stage, {"caseId": paying.fails(stage.erp, payable(stage).document)})
+
+
 def overridden(stage):
     document = _resumed(stage, _claim())
     return _of(stage, document, overrideId=ok(lifecycle.overrides(stage.otto, document))["overrideId"])
@@ -255,6 +275,8 @@ def _drafting(key=None):
 FIELDS = {
     "create_document": lambda scene: _claim(),
     "save_draft": lambda scene: {"content": _claim()["content"] | {"projectRef": "P-1"}},
+    "release_payment": lambda scene: paying.transfer(),
+    "acknowledge_document": lambda scene: {"state": "FAILED"},
     "bulk_approve": _items,
     "bulk_reject": _items,
     "correct_document": lambda scene: {"content": _claim()["content"] | {"projectRef": "P-1"}},

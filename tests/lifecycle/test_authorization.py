@@ -64,6 +64,16 @@ override_approval             proved          .    -    .    .    .    .    .   
 review_override               overridden      .    -    .    .    .    .    .    Y    Y    -    -    .    -    -    -    -    -
 
                                              none serv tadm edit publ subm revw wadm audt intg recm ovrd ownr hold dele invs empl
+release_payment               payable         .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
+release_lines                 proposed        .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
+void_release                  released        .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
+void_releases                 released        .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
+acknowledge_document          payable         .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
+retry_remediation_case        failed          .    Y    .    .    .    .    .    Y    -    Y    -    .    -    -    -    -    -
+close_remediation_case        failed          .    Y    .    .    .    .    .    Y    -    Y    -    .    -    -    -    -    -
+amend_remediation_case        failed          .    Y    .    .    .    .    .    Y    -    -    -    .    Y    -    -    -    -
+
+                                             none serv tadm edit publ subm revw wadm audt intg recm ovrd ownr hold dele invs empl
 acknowledge_payslip           payslip         .    -    .    .    .    .    .    -    -    -    -    .    -    -    -    -    Y
 dispute_payslip               payslip         .    -    .    .    .    .    .    -    -    -    -    .    -    -    -    -    Y
 resolve_payslip_dispute       disputed        .    Y    .    .    .    .    .    Y    -    -    -    .    Y    -    -    -    -

@@ -4,6 +4,7 @@ import secrets
 import uuid
 from functools import cached_property, partial
 
+from tests.support import paying
 from tests.support.company import ok
 from tests.support.policies import invoice_of, money, payslip_of, step, template
 
@@ -87,6 +88,14 @@ class Resources:
         return ok(self.company.omni.get("/payslip-acknowledgements"))["items"][0]
 
     @cached_property
+    def release(self):
+        return ok(paying.releases(self.company.erp, paying.payable_in(self.company)), 201)
+
+    @cached_property
+    def remediation_case(self):
+        return paying.fails(self.company.erp, paying.payable_in(self.company))
+
+    @cached_property
     def comment(self):
         return ok(self.company.omni.post(f"/workflows/{self.invoice.workflow_id}/comments", {"body": "See."}), 201)
 
@@ -111,6 +120,8 @@ RESOURCES = {
     "operationId": lambda own: own.backtest["operationId"],
     "delegationId": lambda own: own.delegation["delegationId"],
     "investigationId": lambda own: own.investigation["investigationId"],
+    "releaseId": lambda own: own.release["releaseId"],
+    "caseId": lambda own: own.remediation_case,
     "overrideId": lambda own: own.override["overrideId"],
     "acknowledgementId": lambda own: own.acknowledgement["acknowledgementId"],
 }

@@ -84,7 +84,7 @@ def cancel_document(call: CurrentCall, document_id: DocumentId, body: Reasoned) 
     Scope.SUBMIT,
     if_match=("document",),
     response=DocumentView,
-    refusals=[*_ON_DOCUMENT, errors.AlreadyPaid],
+    refusals=[*_ON_DOCUMENT, errors.AlreadyPaid, errors.ReleaseStands],
 )
 def amend_document(call: CurrentCall, document_id: DocumentId, body: Reasoned) -> Response:
     """Open the next version of an approved or cancelled document. An approval is superseded, and that is announced."""

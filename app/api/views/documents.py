@@ -12,7 +12,7 @@ from app.db.tx import Tx
 from app.execution.model import Run
 from app.execution.rules import actions
 from app.execution.service import runs
-from app.intake.model import Document, DocumentState, Draft, RoutingRefusal, Version
+from app.intake.model import Document, DocumentState, Draft, PaymentState, RoutingRefusal, Version
 from app.intake.service import access
 from app.kernel.actor import Actor
 from app.kernel.canonical import Json, labelled
@@ -45,6 +45,7 @@ class DocumentView(Model):
     finally_rejected: bool
     on_hold: bool
     downstream_state: str
+    payment_state: PaymentState
     restricted: bool
     owner_ref: str
     created_by_ref: str
@@ -123,6 +124,7 @@ def document_view(
         finally_rejected=document.finally_rejected,
         on_hold=document.on_hold,
         downstream_state=document.downstream_state,
+        payment_state=PaymentState(document.payment_state),
         restricted=document.clearance is not None,
         owner_ref=members[document.owner_membership_id].ref,
         created_by_ref=members[document.created_by_membership_id].ref,

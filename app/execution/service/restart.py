@@ -62,7 +62,7 @@ def correct(tx: Tx, actor: Actor, run: Run, task_id: UUID, tag: Tag, raw: Json, 
         return Corrected(changes, run)
     revised = joined(revised, [(actor.membership_id, Relation.CODER)])
     ready = replace(sealing.prepare(tx, revised, Draft(new_id(), content), submitter), before=run.document)
-    snapshot = submit.plan(tx, ready, submitter)
+    snapshot = submit.plan(tx, actor, ready, submitter)
     return Corrected(
         changes, _replace(tx, actor, run, "CORRECTED", comment_id, sealing.seal(tx, actor, ready), snapshot)
     )
@@ -74,7 +74,8 @@ def preview_migration(tx: Tx, actor: Actor, run: Run) -> Snapshot:
     document, kind = run.document, policies.policy(tx).types[run.document.document_type]
     version, content = _sealed(tx, document)
     read_content(content.to_json(), kind, runs.world(tx).roster)
-    return submit.plan(tx, Sealing(document, document, kind, content, version), run.workflow.submitted_by_membership_id)
+    ready = Sealing(document, document, kind, content, version)
+    return submit.plan(tx, actor, ready, run.workflow.submitted_by_membership_id)
 
 
 def migrate(tx: Tx, actor: Actor, run: Run, tag: Tag, reason: str) -> Run:

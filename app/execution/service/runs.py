@@ -17,7 +17,7 @@ from app.execution.rules import timers
 from app.execution.store import asides
 from app.execution.store import runs as store
 from app.intake.model import Document, DocumentState
-from app.intake.service import access, screening, sealing
+from app.intake.service import access, payables, screening, sealing
 from app.kernel.actor import Actor
 from app.kernel.canonical import labelled
 from app.outbox.model import Aggregate, DocumentRef
@@ -72,7 +72,7 @@ def save(tx: Tx, actor: Actor | None, run: Run, *, moves_tag: bool = True) -> No
     """Stage the run's rows, timers, audit entries and events. The tag rises by one for the whole command."""
     document, stored = run.document, run.stored.workflow
     if document.state == DocumentState.APPROVED != run.stored.document.state:
-        _require_payable(tx, document)
+        _require_payable(tx, actor, document)
         screening.note_approval(tx, document)
     if stored and moves_tag:
         run.change_workflow(version=stored.version + 1)
@@ -94,10 +94,10 @@ def save(tx: Tx, actor: Actor | None, run: Run, *, moves_tag: bool = True) -> No
     audit.record(tx, audit.of_document(document.id), actor, (_with_digests(fact, digests) for fact in run.facts))
 
 
-def _require_payable(tx: Tx, document: Document) -> None:
+def _require_payable(tx: Tx, actor: Actor | None, document: Document) -> None:
     """Every way to an approval passes here, so none gets round the last check of a proposal's lines."""
     version = access.current_version(tx, document) if document.document_type == PAYMENT_PROPOSAL else None
-    if version and version.content and (faults := screening.proposal_faults(tx, document, version.content, lock=True)):
+    if version and version.content and (faults := payables.claim_lines(tx, actor, document, version.content)):
         raise ProposalOutdated(errors=faults)
 
 

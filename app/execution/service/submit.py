@@ -21,7 +21,7 @@ from app.execution.service import runs
 from app.intake import errors as intake_errors
 from app.intake.model import Document, Draft
 from app.intake.rules import rights as documents
-from app.intake.service import access, attachments, screening, sealing
+from app.intake.service import access, attachments, payables, screening, sealing
 from app.intake.service.sealing import Sealing
 from app.kernel.actor import Actor, Role
 from app.kernel.canonical import new_salt
@@ -68,7 +68,7 @@ def route(tx: Tx, actor: Actor, document: Document, draft: Draft, submitter_id: 
     prior = runs.latest(tx, document)
     ready = sealing.prepare(tx, document, draft, submitter_id)
     try:
-        snapshot = plan(tx, ready, submitter_id)
+        snapshot = plan(tx, actor, ready, submitter_id)
     except CannotRoute as refusal:
         sealing.keep_unroutable(tx, actor, document, draft, submitter_id, refusal)
         refusal.facts |= {
@@ -82,8 +82,8 @@ def route(tx: Tx, actor: Actor, document: Document, draft: Draft, submitter_id: 
     return run
 
 
-def plan(tx: Tx, ready: Sealing, submitter_id: UUID) -> Snapshot:
-    flags = _screen(tx, ready)
+def plan(tx: Tx, actor: Actor, ready: Sealing, submitter_id: UUID) -> Snapshot:
+    flags = _screen(tx, actor, ready)
     document, version, world = ready.document, ready.version, runs.world(tx)
     submission = Submission(
         tenant_id=tx.tenant_id,
@@ -105,11 +105,11 @@ def plan(tx: Tx, ready: Sealing, submitter_id: UUID) -> Snapshot:
     return compile_plan(policies.policy(tx), submission, world.roster, world.rates_on)
 
 
-def _screen(tx: Tx, ready: Sealing) -> tuple[str, ...]:
+def _screen(tx: Tx, actor: Actor, ready: Sealing) -> tuple[str, ...]:
     """The document's flags, unless what they found stops it altogether."""
     found = screening.screen(tx, ready.document, ready.content)
     if found.duplicates:
         raise PossibleDuplicate
-    if faults := screening.proposal_faults(tx, ready.document, ready.content, lock=False):
+    if faults := payables.submission_faults(tx, actor, ready.before, ready.document, ready.content):
         raise UnpayableLines(errors=faults)
     return found.flags

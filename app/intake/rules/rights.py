@@ -8,7 +8,7 @@ from app.authz.errors import ClearanceRequired
 from app.authz.model import Relation
 from app.authz.rules.actors import against_administering
 from app.intake import errors
-from app.intake.model import Document, DocumentState
+from app.intake.model import Document, DocumentState, PaymentState
 from app.kernel.actor import Actor, Role, missing_role
 from app.kernel.refusal import NotFound, Refusal
 
@@ -20,6 +20,10 @@ def keeps(actor: Actor, document: Document) -> bool:
     """Whether the actor may edit, withdraw, amend or cancel the document."""
     own = actor.membership_id in (document.owner_membership_id, document.created_by_membership_id)
     return own or actor.holds(Role.WORKFLOW_ADMIN, entity=document.legal_entity_ref)
+
+
+def is_settled(document: Document) -> bool:
+    return document.payment_state == PaymentState.PAID or document.downstream_state in _SETTLED
 
 
 def against_creating(actor: Actor) -> Refusal | None:
@@ -71,8 +75,10 @@ def against_amending(actor: Actor, document: Document) -> Refusal | None:
         return errors.NotYourDocument()
     if document.state not in (DocumentState.APPROVED, DocumentState.CANCELLED):
         return errors.WrongState("Only an approved or cancelled document can be amended. Withdraw or edit this one.")
-    if document.downstream_state in _SETTLED:
+    if is_settled(document):
         return errors.AlreadyPaid()
+    if document.payment_state == PaymentState.RELEASED:
+        return errors.ReleaseStands()
     return against_clearance(actor, document.clearance)
 
 

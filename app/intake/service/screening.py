@@ -1,4 +1,4 @@
-"""Comparing a document with others before it is routed: duplicates, flags, and the lines of a payment proposal."""
+"""Comparing a document with others before it is routed: duplicates and flags."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -7,21 +7,17 @@ from zoneinfo import ZoneInfo
 from app.audit import service as audit
 from app.audit.model import Fact
 from app.authz.rules.actors import against_administering
-from app.db import contents
 from app.db.tx import Tx
 from app.directory.model.rates import Exchange
 from app.directory.service import current as directory
 from app.intake import errors
 from app.intake.model import Document
-from app.intake.rules import proposals
 from app.intake.rules import screening as rules
 from app.intake.service import access
-from app.intake.store import documents as store
 from app.intake.store import purchases
 from app.kernel.actor import Actor
 from app.kernel.etag import Tag
 from app.kernel.money import Total
-from app.kernel.refusal import FieldError
 from app.policy.model.content import Content
 from app.policy.model.facts import Flag
 from app.policy.service import current as policies
@@ -100,20 +96,3 @@ def dismiss_duplicates(tx: Tx, actor: Actor, document: Document, tag: Tag, reaso
 def note_approval(tx: Tx, document: Document) -> None:
     """From now on the supplier is known, and so are these accounts, whatever later becomes of the document."""
     purchases.remember_accounts(tx, document.id)
-
-
-def proposal_faults(tx: Tx, proposal: Document, content: Content, *, lock: bool) -> list[FieldError]:
-    """With `lock`, none of the documents can be amended or put on hold until this transaction ends."""
-    ids = proposals.referred_to(content)
-    if not ids:
-        return []
-    documents = store.ask_documents(tx, ids, lock=lock).get()
-    sealed = contents.ask(tx, (each.current_version_id for each in documents.values() if each.current_version_id)).get()
-
-    def header(document: Document) -> Content | None:
-        body = sealed.get(document.current_version_id) if document.current_version_id else None
-        return Content.model_validate(body["content"] | {"lines": None}) if body else None
-
-    return list(
-        proposals.line_faults(proposal, content, {key: (each, header(each)) for key, each in documents.items()})
-    )

@@ -21,7 +21,8 @@ _OTHERS = (
     .where(mine(purchases, "supplier_key"), purchases.c.document_id != _OWN)
     .where(mine(documents), documents.c.id == purchases.c.document_id)
 )
-_STANDING = _OTHERS.where(mine(purchases, "legal_entity_ref", "is_credit"), documents.c.state != "CANCELLED")
+_ALIKE = _OTHERS.where(mine(purchases, "legal_entity_ref", "is_credit"))
+_STANDING = _ALIKE.where(documents.c.state != "CANCELLED")
 # Either of the two may have been the one that was stopped.
 _dismissed = exists().where(
     mine(dismissals),
@@ -31,7 +32,9 @@ _dismissed = exists().where(
     ),
 )
 _TWINS = Sql(
-    _STANDING.add_columns(_dismissed.label("dismissed"))
+    _ALIKE.add_columns(_dismissed.label("dismissed"))
+    # A void is only the payer's word that the money never left.
+    .where(or_(documents.c.state != "CANCELLED", documents.c.payment_state != "NONE"))
     .where(or_(*(purchases.c[name] == param(name, Text) for name in ("number_key", "number_parts"))))
     .order_by(purchases.c.document_id)
 )
