@@ -59,8 +59,8 @@ class Member:
     def post(self, path: str, body: Json | None = None, etag: str | None = None, **request: Any) -> Json:
         return self.client.send(self.token, "POST", self.tenant_path + path, etag, json=body, **request)
 
-    def put(self, path: str, body: Json) -> Json:
-        return self.client.send(self.token, "PUT", self.tenant_path + path, json=body)
+    def put(self, path: str, body: Json, etag: str | None = None) -> Json:
+        return self.client.send(self.token, "PUT", self.tenant_path + path, etag, json=body)
 
     def publish(self, draft: Json) -> None:
         self.post(f"/templates/{draft['templateKey']}/versions/{draft['versionNo']}/publish", {}, draft["etag"])

@@ -13,7 +13,7 @@ from app.dev.folder import Secrets
 from app.wiring.database import connect, login_faults, migrate
 from app.wiring.errors import CannotRun
 
-_ROLES = (DatabaseRole.APP, DatabaseRole.WORKER, DatabaseRole.OPERATOR)
+_ROLES = (DatabaseRole.APP, DatabaseRole.WORKER, DatabaseRole.OPERATOR, DatabaseRole.ERASER)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -23,6 +23,7 @@ class Logins:
     app: str
     worker: str
     operator: str
+    eraser: str
 
 
 def prepare_database(owner_url: str, secrets: Secrets) -> Logins:

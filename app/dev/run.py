@@ -15,7 +15,7 @@ from app.wiring import checks, http
 from app.wiring.build import running_workers
 from app.wiring.errors import CannotRun
 from app.wiring.logs import configure_logging
-from app.wiring.settings import Settings
+from app.wiring.settings import NO_SCANNER, Settings
 from app.wiring.signals import wait_while
 
 
@@ -57,7 +57,9 @@ def _ensure_company(settings: Settings, logins: Logins, issuer: DevIssuer, say: 
         say("Creating the demo company.")
         # Its dozens of requests would bury what follows.
         configure_logging(settings.model_copy(update={"log_level": "error"}))
-        with private_api(settings.logged_in_as(logins.app), issuer) as client:
-            company.create_company(client, logins.operator)
+        # No worker runs yet, so the files, which are made right here, would wait for a scanner in vain.
+        unscanned, clock = settings.model_copy(update={"scanner": NO_SCANNER}), company.PastClock()
+        with private_api(unscanned.logged_in_as(logins.app), issuer, clock) as client:
+            company.create_company(client, logins.operator, clock)
         configure_logging(settings)
     return state != "taken"

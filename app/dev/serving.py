@@ -14,9 +14,11 @@ from app.dev.client import Client
 from app.dev.folder import Secrets
 from app.dev.issuer import DevIssuer
 from app.dev.sign_in import add_sign_in
+from app.kernel.clock import Clock, system_clock
 from app.wiring import DEV_ISSUER, http
 from app.wiring.build import build_api
 from app.wiring.errors import CannotRun
+from app.wiring.keys import kept_master_key
 from app.wiring.settings import NO_SCANNER, Settings
 from app.wiring.signals import uninterrupted, wait_while
 
@@ -33,6 +35,7 @@ def with_development_defaults(settings: Settings, issuer: DevIssuer, secrets: Se
         "platform_issuer": settings.platform_issuer or DEV_ISSUER,
         "secret_key": settings.secret_key or SecretStr(secrets.secret_key),
         "scanner": settings.scanner or NO_SCANNER,
+        "master_keys": settings.master_keys or kept_master_key(folder),
     }
     return settings.model_copy(update=defaults)
 
@@ -64,10 +67,11 @@ def serving(app: FastAPI, settings: Settings, *listeners: socket.socket) -> Iter
 
 
 @contextmanager
-def private_api(settings: Settings, issuer: DevIssuer) -> Iterator[Client]:
+def private_api(settings: Settings, issuer: DevIssuer, clock: Clock = system_clock) -> Iterator[Client]:
     """An API of its own for a demo, which neither the rate limit nor another platform issuer may stop."""
     settings = settings.model_copy(update={"rate_limit_per_second": 0, "platform_issuer": DEV_ISSUER})
     with http.bound(LOOPBACK, 0) as listener:
-        url = http.listen(listener)
-        with serving(build_api(settings, {DEV_ISSUER: issuer.jwks}), settings, listener), Client(url, issuer) as client:
+        url, app = http.listen(listener), build_api(settings, {DEV_ISSUER: issuer.jwks})
+        app.state.services.gateway.db.clock = clock
+        with serving(app, settings, listener), Client(url, issuer) as client:
             yield client

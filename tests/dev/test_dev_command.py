@@ -6,6 +6,7 @@ import socket
 import stat
 import subprocess
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import httpx2
@@ -14,6 +15,8 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from app.db.migrate import upgrade
+from app.db.roles import DatabaseRole
+from app.dev.demo.company import demo_state
 from app.dev.postgres import scratch_dir
 from app.dev.postgres.places import lock_file, try_lock
 from tests.support.commands import ROOT, Running, attestary, client, empty_database
@@ -75,6 +78,20 @@ def test_the_demo_company_has_every_example_policy_and_varied_documents_waiting(
     assert [version["status"] for version in versions] == ["PUBLISHED"] * len(list(ROOT.glob("examples/policies/*")))
     assert waiting >= {"SUPPLIER_INVOICE", "EXPENSE_CLAIM", "PAYSLIP"}
     assert site.http.get("/health/ready").status_code == 200
+
+
+def test_the_demo_company_has_a_past_and_a_dozen_things_waiting_for_anna(site):
+    inbox, wanda = site.demo("anna").inbox(), site.demo("wanda")
+    with psycopg.connect(site.operatorDatabaseUrl) as operator:
+        states = dict(operator.execute("select external_ref, state from documents").fetchall())
+
+    assert demo_state(site.operatorDatabaseUrl) == "complete"
+    assert len(inbox) == 12
+    assert datetime.fromisoformat(inbox[0]["dueAt"]) < datetime.now(UTC)
+    assert set(states.values()) == {"APPROVED", "REJECTED", "PAUSED", "IN_REVIEW", "DRAFT"}
+    assert "NEW_PAYEE_ACCOUNT" in str(inbox)
+    assert len(ok(wanda.get("/workflows", blocked="true"))["items"]) == 1
+    assert [item["refusal"]["code"] for item in ok(wanda.get("/unroutable-documents"))["items"]] == ["no-exchange-rate"]
 
 
 def pasted(site):
@@ -171,8 +188,12 @@ def test_no_web_page_can_get_a_token(site, headers, expected):
 
 
 def test_data_tokens_and_cursors_survive_sigterm_and_sigkill(folder):
-    with dev(folder) as first:
-        anna, token = first.demo("anna"), first.token("anna")
+    with dev(folder, "--no-demo") as first:
+        acme = Company(first)
+        acme.publishes(standard_template())
+        for _ in range(3):
+            acme.erp.submits(invoice_of("100.00 SEK"))
+        anna, token = acme.anna, first.token("anna")
         ok(anna.tries_to_approve(anna.inbox()[0]))
         waiting, cursor = [item["taskId"] for item in anna.inbox()], ok(anna.get("/inbox", limit=1))["nextCursor"]
         assert first.command.stop() == 0
@@ -180,15 +201,14 @@ def test_data_tokens_and_cursors_survive_sigterm_and_sigkill(folder):
         assert not (folder / "dev.json").exists()
 
     for ending in (signal.SIGKILL, signal.SIGINT):
-        with dev(folder) as later:
+        with dev(folder, "--no-demo") as later:
             page = later.http.get(
-                "/v1/tenants/demo/inbox",
+                f"/v1/tenants/{acme.slug}/inbox",
                 params={"cursor": cursor, "limit": 1},
                 headers={"Authorization": f"Bearer {token}"},
             )
             assert [item["taskId"] for item in ok(page)["items"]] == [waiting[1]]
             assert later.operatorDatabaseUrl == first.operatorDatabaseUrl
-            assert "Creating the demo company" not in later.command.stdout
             later.command.stop(ending)
     assert not postgres_runs_in(folder)
 
@@ -240,7 +260,10 @@ def test_an_interrupted_demo_company_is_finished_and_nothing_answers_before(fold
                 assert [item["document"]["type"] for item in site.demo("hanna").inbox()] == ["PAYSLIP"]
             versions = database.execute("select distinct version_no, status from workflow_template_versions")
             assert versions.fetchall() == [(1, "PUBLISHED")]
-            assert database.execute("select distinct current_version_no from documents").fetchall() == [(1,)]
+            sealed = dict(database.execute("select external_ref, current_version_no from documents").fetchall())
+            odd = {ref: versions for ref, versions in sealed.items() if versions != 1}
+            assert odd == {"resubmitted-claim": 2, "unroutable-invoice": 0}
+            assert database.execute("select from attachments group by document_id having count(*) > 1").fetchall() == []
 
 
 def test_it_honours_the_database_issuer_kafka_and_rate_limit_variables(folder, postgres_url, kafka):
@@ -281,11 +304,11 @@ def test_an_owner_who_is_no_superuser_will_do_if_they_may_create_logins(folder, 
         assert "CREATEROLE" in refused.stderr
 
         database.execute(f"alter role {name} createrole")
-        database.execute(f"grant attestary_app, attestary_worker, attestary_operator to {name} with admin option")
+        database.execute(f"grant {', '.join(DatabaseRole)} to {name} with admin option")
         try:
             with dev(folder, "--no-demo", database_url=owner_url) as site:
                 assert '"slug":"acme"' in pasted(site)
         finally:
             # Their memberships name the owner as grantor, who could otherwise not be dropped.
             prefix = json.loads((folder / "secrets.json").read_text())["login_prefix"]
-            database.execute(f"drop role if exists {prefix}_app, {prefix}_worker, {prefix}_operator")
+            database.execute(f"drop role if exists {prefix}_app, {prefix}_worker, {prefix}_operator, {prefix}_eraser")
