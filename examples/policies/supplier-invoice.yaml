@@ -24,6 +24,9 @@ lookups:
 outcomeAttributes:
   ledger: {lookup: ledger}
 
+bulk:
+  maximumAmount: {value: "10000.00", currency: SEK}
+
 steps:
   - key: substance
     purpose: VERIFY_SUBSTANCE_AND_CODING
