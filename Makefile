@@ -13,6 +13,9 @@ SYNC = UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --locked --inexact --python "$(PY
 	--system-certs $(UV_CACHE)
 NEED_PYTHON = @[ -n "$(PYTHON)" ] || { echo "Python 3.11 or newer is needed: install it, or pass PYTHON=/its/path." >&2; exit 1; }
 
+# Without cached bytecode every process that the tests start takes twice as long to begin.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
 .PHONY: help install run test check format openapi promise bench
 
