@@ -14,10 +14,11 @@ from .errors import (
     UnexpectedAnswer,
     Unreachable,
 )
-from .models import Decision, Document, Event, Feed, InboxItem, Money, Workflow
+from .models import Acknowledgement, Decision, Document, Event, Feed, InboxItem, Money, Release, Workflow
 from .transport import Answer
 
 __all__ = [
+    "Acknowledgement",
     "Answer",
     "Client",
     "ClientError",
@@ -32,6 +33,7 @@ __all__ = [
     "Money",
     "NotFound",
     "Problem",
+    "Release",
     "Stale",
     "Unauthenticated",
     "Unavailable",

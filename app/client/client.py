@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from decimal import Decimal
 from ipaddress import ip_address
 from typing import Any, BinaryIO, Literal, Self
 from urllib.parse import quote
@@ -10,7 +11,20 @@ from uuid import UUID
 
 import httpx2
 
-from .models import Decision, Document, Event, Feed, InboxItem, Page, Run, Task, Workflow
+from .models import (
+    Acknowledgement,
+    Decision,
+    Document,
+    Event,
+    Feed,
+    InboxItem,
+    Page,
+    Release,
+    Releases,
+    Run,
+    Task,
+    Workflow,
+)
 from .transport import ATTEMPTS, Answer, Transport
 
 Id = UUID | str
@@ -147,6 +161,52 @@ class Client:
     ) -> Decision:
         path, body = f"/tasks/{task.task_id}/reject", {"comment": comment, "disposition": disposition}
         return self.request("POST", path, body, etag=task.etag, key=key).read(Decision)
+
+    def release(
+        self,
+        document_id: Id,
+        amount: Decimal | str,
+        currency: str,
+        *,
+        payee_account: str,
+        payment_ref: str,
+        line_no: int | None = None,
+        key: str | None = None,
+    ) -> Release:
+        """Ask just before paying, and pay only if this returns."""
+        money = {"value": amount, "currency": currency}
+        body = _given(amount=money, payeeAccount=payee_account, paymentRef=payment_ref, lineNo=line_no)
+        return self.request("POST", f"/documents/{_segment(document_id)}/releases", body, key=key).read(Release)
+
+    def release_lines(self, proposal_id: Id, payment_ref: str, *, key: str | None = None) -> list[Release]:
+        """Every line of a payment proposal, or none."""
+        path = f"/documents/{_segment(proposal_id)}/releases/batch"
+        return self.request("POST", path, {"paymentRef": payment_ref}, key=key).read(Releases).items
+
+    def void(self, release_id: Id, reason: str, *, key: str | None = None) -> Release:
+        return self.request("POST", f"/releases/{_segment(release_id)}/void", {"reason": reason}, key=key).read(Release)
+
+    def acknowledge(
+        self,
+        document_id: Id,
+        state: str,
+        *,
+        event_id: Id,
+        version_id: Id,
+        downstream_ref: str | None = None,
+        error_code: str | None = None,
+        key: str | None = None,
+    ) -> Acknowledgement:
+        """`event_id` and `version_id` are those of the event that told of the approval."""
+        body = _given(
+            eventId=event_id,
+            documentVersionId=version_id,
+            state=state,
+            downstreamRef=downstream_ref,
+            errorCode=error_code,
+        )
+        path = f"/documents/{_segment(document_id)}/acknowledgements"
+        return self.request("POST", path, body, key=key).read(Acknowledgement)
 
     def events(self, after: int = 0, *, epoch: int | None = None, limit: int = 200) -> Feed:
         """One page of the feed. Store its `next` and `stream_epoch`, and send them as `after` and `epoch`."""

@@ -2,14 +2,11 @@
 
 from datetime import datetime
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer
+from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
-
-# Written out in full: the API refuses 1E+3.
-Amount = Annotated[Decimal, PlainSerializer(lambda value: f"{value:f}", when_used="json")]
 
 
 class Model(BaseModel):
@@ -19,7 +16,7 @@ class Model(BaseModel):
 
 
 class Money(Model):
-    value: Amount
+    value: Decimal
     currency: str
 
 
@@ -69,7 +66,7 @@ class Brief(Model):
     id: UUID
     type: str
     display_ref: str | None
-    gross_amount: Amount | None
+    gross_amount: Decimal | None
     currency: str | None
     flags: list[str]
 
@@ -90,6 +87,26 @@ class Decision(Model):
     workflow_id: UUID
     workflow_state: str
     etag: str
+
+
+class Release(Model):
+    release_id: UUID
+    state: str
+    document_id: UUID
+    line_no: int | None
+    amount: Money | None
+    payment_ref: str | None
+
+
+class Releases(Model):
+    items: list[Release]
+
+
+class Acknowledgement(Model):
+    applied: bool
+    outcome: str
+    downstream_state: str
+    remediation_case_id: UUID | None
 
 
 class EventDocument(Model):

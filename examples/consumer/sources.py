@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from app.client import Conflict
 
@@ -44,19 +44,12 @@ async def _read_kafka(consumer: Consumer, stop: Stop, topic: str, options: dict[
     def name(partition: TopicPartition) -> str:
         return f"{partition.topic}/{partition.partition}"
 
-    class FromBookmarks(ConsumerRebalanceListener):
-        def on_partitions_revoked(self, revoked: object) -> None:
-            """Nothing to save: the bookmarks are committed with each batch."""
-
-        def on_partitions_assigned(self, assigned: list[TopicPartition]) -> None:
-            for partition in assigned:
-                if (offset := consumer.books.bookmark(name(partition))) is not None:
-                    kafka.seek(partition, offset)
-
     # Without a group this process gets every partition, and Kafka stores no offsets that could disagree with ours.
-    kafka = AIOKafkaConsumer(group_id=None, enable_auto_commit=False, auto_offset_reset="earliest", **options)
+    kafka = AIOKafkaConsumer(topic, group_id=None, enable_auto_commit=False, auto_offset_reset="earliest", **options)
     async with kafka:
-        kafka.subscribe([topic], listener=FromBookmarks())
+        for partition in kafka.assignment():
+            if (offset := consumer.books.bookmark(name(partition))) is not None:
+                kafka.seek(partition, offset)
         while True:
             batches = await kafka.getmany(timeout_ms=int(_IDLE_SECONDS * 1000), max_records=500)
             consumer.take(

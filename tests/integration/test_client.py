@@ -7,8 +7,9 @@ from decimal import Decimal
 import pytest
 
 from app import client as api
+from tests.support import paying
 from tests.support.invoices import ubl_invoice
-from tests.support.policies import invoice_of
+from tests.support.policies import invoice_of, step, template
 from tests.support.proxy import LOSE_THE_ANSWER, through_a_proxy
 
 
@@ -35,6 +36,17 @@ def test_an_invoice_is_rejected_corrected_and_approved_without_a_header_in_sight
         "bo",
         "fia",
     ]
+
+
+def test_a_payment_file_is_released_whole_and_a_line_voided(company, client_of):
+    company.publishes(template(step("one", "hanna"), types=["PAYMENT_PROPOSAL"]))
+    proposal = paying.approved_proposal(company, paying.line(None, "10.00"), paying.line(None, "20.50"))
+    erp = client_of("erp")
+
+    first, second = erp.release_lines(proposal.id, "run-1")
+
+    assert (first.line_no, second.amount.value) == (1, Decimal("20.50"))
+    assert erp.void(second.release_id, "The bank turned it away.").state == "VOIDED"
 
 
 def test_a_key_of_ones_own_makes_a_repeat_harmless(acme, client_of):
