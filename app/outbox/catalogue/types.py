@@ -36,6 +36,13 @@ def _workflow(name: str, summary: str, optional: Mapping[str, Json] | None = Non
 _STEP = {"key": TEXT, "position": COUNT}
 _NEW_TASK = {"id": ID, "stepKey": TEXT, "state": one_of("PENDING", "ACTIONABLE")}
 _THE = holding(id=ID)
+_RELEASE = holding({"lineNo": COUNT}, id=ID, documentId=ID, paidDocumentId=ID)
+_CASE = holding(
+    id=ID,
+    cause=one_of("FAILED", "PAID_WITHOUT_APPROVAL"),
+    state=one_of("OPEN", "RETRYING", "RECOVERED", "CLOSED"),
+    retryCount=COUNT,
+)
 
 EVENT_TYPES = (
     _workflow("submitted", "A version is sealed and its workflow starts", {"priorWorkflowId": ID}),
@@ -129,4 +136,19 @@ EVENT_TYPES = (
     ),
     _workflow("hold-placed", "A document that has had a workflow is put on payment hold"),
     _workflow("hold-lifted", "Its payment hold is lifted"),
+    _workflow(
+        "payment-released",
+        "A payment is cleared. For a proposal's line, both the proposal and the document it pays get this",
+        release=_RELEASE,
+    ),
+    _workflow("release-voided", "A cleared payment will not be made", release=_RELEASE),
+    _workflow(
+        "downstream-changed",
+        "An acknowledgement or a retry moves the document's downstream state",
+        downstream=holding(state=TEXT, previousState=TEXT),
+    ),
+    _workflow("remediation-opened", "Trouble downstream needs looking into, or a retry failed", remediationCase=_CASE),
+    _workflow("remediation-retried", "The system that failed is asked to try again", remediationCase=_CASE),
+    _workflow("remediation-recovered", "The document has moved on after a failure", remediationCase=_CASE),
+    _workflow("remediation-closed", "A remediation case is closed by hand", remediationCase=_CASE),
 )
