@@ -12,7 +12,15 @@ CREATE TABLE data_keys (
 
 
 call guard_append_only('data_keys', '{master_key_id,wrapped}');
-grant update (master_key_id, wrapped) on data_keys to attestary_worker;
+grant insert, update (master_key_id, wrapped) on data_keys to attestary_eraser;
+
+alter table attachments
+    add column file_key bytea,
+    alter column sha256 drop not null,
+    add constraint attachments_clear_or_sealed
+        check (num_nulls(sha256, file_key) = 1 and (key_id is null) = (file_key is null)) not valid;
+alter table attachments validate constraint attachments_clear_or_sealed;
+alter table idempotency_keys alter column request_sha256 drop not null;
 
 -- Starts every transaction. A function, because the key can be read only after the tenant is pinned.
 -- The settings are transaction-local, or the pool would hand this tenant to the next borrower. Without the timeouts,

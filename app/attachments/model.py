@@ -1,6 +1,6 @@
 import hashlib
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import IO
@@ -59,6 +59,7 @@ class StoredFile:
     sha256: bytes
     scan_state: ScanState
     attach_by: datetime
+    file_key: bytes = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +67,6 @@ class Attachment:
     id: UUID
     document_id: UUID
     object_key: str
-    # None once erased.
     filename: str | None
     declared_media_type: str | None
     detected_media_type: str
@@ -84,6 +84,8 @@ class Attachment:
     scan_delay: str | None = None
     scan_engine_version: str | None = None
     scanned_at: datetime | None = None
+    # None for a file that was stored before encryption, and is still in clear.
+    file_key: bytes | None = field(default=None, repr=False)
 
     def is_in(self, version_no: int) -> bool:
         first, removed = self.first_version_no, self.removed_in_version_no

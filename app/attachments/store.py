@@ -5,11 +5,14 @@ from sqlalchemy import ARRAY, Uuid, any_, delete, select
 
 from app.attachments.model import Attachment
 from app.attachments.tables import attachments
-from app.db import contents
+from app.db import contents, secrets
+from app.db.keyring import KEY_BYTES
 from app.db.sql import Sql, mine, param
 from app.db.tx import Later, Row, Tx
 
-_COLUMNS = [field.name for field in fields(Attachment) if field.name != "filename"]
+FILE_KEY = "file-key"
+
+_COLUMNS = [field.name for field in fields(Attachment) if field.name not in ("filename", "file_key", "sha256")]
 _IDS = any_(param("ids", ARRAY(Uuid)))
 _OLDEST_FIRST = select(attachments).order_by(attachments.c.created_at, attachments.c.id)
 _BY_IDS = Sql(_OLDEST_FIRST.where(mine(attachments), attachments.c.id == _IDS))
@@ -32,14 +35,25 @@ def of_comments(tx: Tx, comment_ids: list[UUID]) -> list[Attachment]:
 
 def _named(tx: Tx, rows: list[Row]) -> list[Attachment]:
     names = contents.ask(tx, [row.id for row in rows]).get() if rows else {}
-    return [
-        Attachment(**{name: getattr(row, name) for name in _COLUMNS}, filename=names.get(row.id, {}).get("filename"))
-        for row in rows
-    ]
+    return [_attachment(tx, row, names.get(row.id, {}).get("filename")) for row in rows]
+
+
+def _attachment(tx: Tx, row: Row, filename: str | None) -> Attachment:
+    file_key, sha256 = None, row.sha256
+    if row.file_key is not None:
+        both = secrets.unseal(tx, f"{FILE_KEY}:{row.id}", row.file_key)
+        file_key, sha256 = both[:KEY_BYTES], both[KEY_BYTES:]
+    plain = {name: getattr(row, name) for name in _COLUMNS}
+    return Attachment(**plain, filename=filename, file_key=file_key, sha256=sha256)
+
+
+def _sealed(tx: Tx, file: Attachment) -> dict[str, object]:
+    assert file.file_key is not None
+    return secrets.columns(tx, f"{FILE_KEY}:{file.id}", file.file_key + file.sha256, "file_key") | {"sha256": None}
 
 
 def add(tx: Tx, file: Attachment) -> None:
-    tx.insert(attachments, {name: getattr(file, name) for name in _COLUMNS})
+    tx.insert(attachments, {name: getattr(file, name) for name in _COLUMNS} | _sealed(tx, file))
     contents.put(tx, file.id, contents.Kind.FILE_NAME, file.document_id, contents.salted({"filename": file.filename}))
 
 

@@ -1,6 +1,6 @@
-from sqlalchemy import BigInteger, Index, Integer, Text, UniqueConstraint, Uuid, text
+from sqlalchemy import BigInteger, Index, Integer, LargeBinary, Text, UniqueConstraint, Uuid, text
 
-from app.db.schema import Moment, check, digest, member, one_of, optional, refers, required, tenant_table
+from app.db.schema import Moment, check, member, one_of, optional, refers, required, tenant_table
 
 # The file's name is erasable content under the same id.
 attachments = tenant_table(
@@ -17,7 +17,10 @@ attachments = tenant_table(
     optional("declared_media_type", Text),
     required("detected_media_type", Text),
     required("size_bytes", BigInteger),
-    *digest("sha256"),
+    # Only while the file is in clear. It has no salt, so it would confirm a guess at a payslip.
+    optional("sha256", LargeBinary),
+    # The file's own key and its SHA-256, sealed under `key_id`.
+    optional("file_key", LargeBinary),
     required("scan_state", Text),
     optional("scan_finding", Text),
     optional("scan_delay", Text),
@@ -28,6 +31,8 @@ attachments = tenant_table(
     refers("document", "documents", document_id="id"),
     refers("comment", "workflow_comments", workflow_instance_id="workflow_instance_id", comment_id="id"),
     one_of("scan_state", "PENDING", "CLEAN", "NOT_SCANNED", "INFECTED", "ERROR", "QUARANTINED"),
+    check("sha256_length", "octet_length(sha256) = 32"),
+    check("clear_or_sealed", "num_nulls(sha256, file_key) = 1 and (key_id is null) = (file_key is null)"),
     check("not_empty", "size_bytes > 0"),
     check("clean_by_a_scanner", "scan_state <> 'CLEAN' or num_nulls(scan_engine_version, scanned_at) = 0"),
     check("of_versions_or_comment", "num_nulls(first_version_no, comment_id) = 1"),

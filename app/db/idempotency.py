@@ -6,14 +6,16 @@ from uuid import UUID
 
 from sqlalchemy import select
 
+from app.db import secrets
 from app.db.sql import Sql, mine
 from app.db.tables import idempotency_keys
-from app.db.tx import Later, Tx
+from app.db.tx import Later, Row, Tx
 from app.kernel.actor import Identity
 from app.kernel.canonical import canonical, sha256
 from app.kernel.refusal import Refusal
 
 KEPT_FOR = timedelta(days=7)
+PURPOSE = "response"
 
 
 class KeyReused(Refusal):
@@ -59,15 +61,15 @@ def claim(tx: Tx, identity: Identity, attempt: Attempt) -> Later[Stored | None]:
     """Wait for any twin to finish, then ask for what it stored."""
     key = attempt.digest(identity)
     tx.lock(f"idempotency:{key.hex()}")
-    return tx.ask_first(_FIND, key_sha256=key).map(
-        lambda row: (
-            row
-            and Stored(
-                row.request_sha256,
-                row.expires_at,
-                Reply(row.response_status, row.response_body, row.response_headers, row.document_id),
-            )
-        )
+    return tx.ask_first(_FIND, key_sha256=key).map(lambda row: row and _stored(tx, row))
+
+
+def _stored(tx: Tx, row: Row) -> Stored:
+    both = (row.request_sha256 or b"") + secrets.opened(
+        tx, f"{PURPOSE}:{row.key_sha256.hex()}", row.key_id, row.response_body
+    )
+    return Stored(
+        both[:32], row.expires_at, Reply(row.response_status, both[32:], row.response_headers, row.document_id)
     )
 
 
@@ -80,16 +82,17 @@ def replay(stored: Stored | None, attempt: Attempt, now: datetime) -> Reply | No
 
 
 def store(tx: Tx, identity: Identity, attempt: Attempt, reply: Reply) -> None:
+    key = attempt.digest(identity)
     tx.upsert(
         idempotency_keys,
         {
-            "key_sha256": attempt.digest(identity),
+            "key_sha256": key,
             "http_method": attempt.method,
             "route_key": attempt.route,
-            "request_sha256": attempt.request_sha256,
+            "request_sha256": None,
             "response_status": reply.status,
             "response_headers": reply.headers,
-            "response_body": reply.body,
+            **secrets.columns(tx, f"{PURPOSE}:{key.hex()}", attempt.request_sha256 + reply.body, "response_body"),
             "document_id": reply.document_id,
             "created_at": tx.now,
             "expires_at": tx.now + KEPT_FOR,

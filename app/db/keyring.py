@@ -38,6 +38,10 @@ class DataKey:
     def derive(self, use: bytes, salt: bytes) -> bytes:
         return hmac.digest(self.material, use + b"\0" + salt, "sha256")
 
+    def blind(self, use: str, text: str) -> str:
+        """Equal texts give equal results, so they can be looked up. Without the key, no guess can be tested."""
+        return self.derive(use.encode(), text.encode())[:16].hex()
+
     def cipher(self, use: bytes, salt: bytes) -> AESGCM:
         """Each message has a key of its own, so no number of messages makes a nonce come round again."""
         return AESGCM(self.derive(use, salt))
@@ -61,6 +65,8 @@ class Keyring:
     def __init__(self, master_keys: Sequence[bytes] = ()) -> None:
         self._masters = {hmac.digest(key, b"attestary master key id", "sha256")[:8].hex(): key for key in master_keys}
         self._unwrapped: dict[tuple[UUID, UUID], DataKey] = {}
+        # All of a tenant's keys, by the id of the newest.
+        self.up_to: dict[UUID, list[DataKey]] = {}
 
     @property
     def master_key_ids(self) -> list[str]:

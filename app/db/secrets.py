@@ -42,6 +42,16 @@ def unseal(tx: Tx, purpose: str, sealed: bytes) -> bytes:
         raise Altered(f"The value for {purpose} was altered, or sealed for something else.") from None
 
 
+def columns(tx: Tx, purpose: str, clear: bytes, name: str = "body") -> dict[str, object]:
+    """For a table whose `key_id` tells a sealed value from one that was written before encryption."""
+    sealed = seal(tx, purpose, clear)
+    return {"key_id": key_id_of(sealed), name: sealed}
+
+
+def opened(tx: Tx, purpose: str, key_id: UUID | None, stored: bytes) -> bytes:
+    return stored if key_id is None else unseal(tx, purpose, stored)
+
+
 def key_id_of(sealed: bytes) -> UUID:
     if len(sealed) < OVERHEAD or not sealed.startswith(_FORMAT):
         raise Altered("This is no sealed value.")
@@ -67,6 +77,18 @@ def add_key(tx: Tx) -> DataKey:
     row = {"id": key.id, "generation": generation, "master_key_id": master_key_id, "wrapped": wrapped}
     tx.insert(data_keys, {**row, "created_at": tx.now})
     return key
+
+
+def every_key(tx: Tx) -> list[DataKey]:
+    """For finding what was blinded under any of them. Loaded once in a process after each rotation."""
+    if (newest := tx.newest_data_key()) is None:
+        return []
+    if newest.id not in tx.keyring.up_to:
+        rows = tx.rows(_KEYS) if newest.generation > 1 else [newest]
+        tx.keyring.up_to[newest.id] = [
+            tx.keyring.unwrap(tx.tenant_id, row.id, row.master_key_id, row.wrapped) for row in rows
+        ]
+    return tx.keyring.up_to[newest.id]
 
 
 def key_by_id(tx: Tx, key_id: UUID) -> DataKey:

@@ -30,7 +30,9 @@ idempotency_keys = tenant_table(
     *digest("key_sha256"),
     required("http_method", Text),
     required("route_key", Text),
-    *digest("request_sha256"),
+    # Only in a row from before encryption. It would confirm a guess at a salary, so it is sealed ahead of the body.
+    optional("request_sha256", LargeBinary),
+    check("request_sha256_length", "octet_length(request_sha256) = 32"),
     required("response_status", Integer),
     required("response_headers", JSONB),
     optional("key_id", Uuid),

@@ -14,6 +14,7 @@ from app.wiring.errors import CannotRun
 from tests.attachments.files import MIB, in_pieces, uploads
 from tests.support.commands import Running, client, empty_database
 from tests.support.company import Company, refusal
+from tests.support.deployment import MASTER_KEY
 from tests.support.policies import invoice_of
 from tests.support.servers.clamav import EICAR
 
@@ -75,7 +76,7 @@ def test_dev_keeps_files_in_its_folder_unscanned_and_serves_them_on_another_orig
         assert origin.startswith("http://localhost:")
         assert refusal(company.http.get(f"/files/{token}")) == (404, "not-found")
         assert refusal(company.http.post(f"{origin}/dev/token", json={"subject": "sam"})) == (421, "wrong-origin")
-        assert [path.read_bytes() for path in (tmp_path / "files").rglob(file.id)] == [b"A receipt."]
+        assert [b"A receipt." in path.read_bytes() for path in (tmp_path / "files").rglob(file.id)] == [False]
         assert token not in command.stderr
 
 
@@ -99,6 +100,7 @@ def test_serve_needs_explicit_choices_about_files(deployment, monkeypatch, tmp_p
         "database_url": deployment.url("app"),
         "issuers": json.dumps([{"issuer": "https://id.example", "audience": "attestary"}]),
         "secret_key": "x" * 32,
+        "master_keys": MASTER_KEY,
         "scanner": "none",
         "files_origin": "https://files.example",
         "storage_dir": str(tmp_path),

@@ -127,11 +127,12 @@ def test_a_blob_that_was_swapped_is_not_what_gets_scanned(guarded, draft, clamd)
     file = uploads(guarded.sam, draft, EICAR)
     blob = guarded.deployment.folder / file.key
 
+    sound = blob.read_bytes()
     blob.write_bytes(b"x" * len(EICAR))
     work(guarded, clamd)
     assert (file.state, refusal(draft.tries_to_submit())) == ("ERROR", (409, "attachment-pending"))
 
-    blob.write_bytes(EICAR)
+    blob.write_bytes(sound)
     work(guarded, clamd, minutes=1)
     assert file.state == "INFECTED"
 

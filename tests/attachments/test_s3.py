@@ -109,4 +109,4 @@ def test_storage_that_dies_between_two_parts_of_a_file_keeps_none_of_it(acme, mi
 def test_wrong_keys_or_a_missing_bucket_are_an_outage(minio):
     for wrong in ({"secret_access_key": "not the secret"}, {"name": "no-such-bucket"}):
         with pytest.raises(StorageUnavailable):
-            Blobs(replace(minio.bucket, **wrong)).put("key", Body.of(b"a"))
+            Blobs(replace(minio.bucket, **wrong)).put("key", Body.of(b"a"), bytes(32))

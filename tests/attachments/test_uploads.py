@@ -34,7 +34,8 @@ def test_an_upload_is_kept_under_the_servers_key_and_moves_the_documents_tag(com
     assert names(draft.read()) == ["../../etc/faktura å.png"]
     (row,), (blob,) = company.rows("attachments"), kept(company)
     assert row.object_key == f"{company.id}/attachments/{file['attachmentId'][-2:]}/{file['attachmentId']}"
-    assert (blob, blob.read_bytes()) == (company.deployment.folder / row.object_key, data)
+    assert blob == company.deployment.folder / row.object_key
+    assert (data in blob.read_bytes(), row.sha256) == (False, None)
 
 
 def test_a_files_name_is_only_in_erasable_places(acme, draft):

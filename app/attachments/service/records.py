@@ -61,7 +61,7 @@ def remove_from_draft(tx: Tx, file: Attachment, version_no: int) -> None:
         return
     _of_versions(tx, file.document_id).remove(file)
     store.drop(tx, file.id)
-    storing.discard_later(tx, file.id, file.object_key)
+    storing.discard_later(tx, file.object_key)
 
 
 def request_scan(tx: Tx, file: Attachment, kind: str = SCAN) -> None:
@@ -117,6 +117,7 @@ def _new(tx: Tx, stored: StoredFile, document_id: UUID, uploader_id: UUID) -> At
         scan_state=stored.scan_state,
         uploaded_by_membership_id=uploader_id,
         created_at=tx.now,
+        file_key=stored.file_key,
     )
 
 

@@ -11,7 +11,7 @@ from app.attachments import store as rows
 from app.attachments.blobs import Blobs
 from app.attachments.errors import StorageUnavailable
 from app.attachments.model import Incoming, ScanState, StoredFile
-from app.db import jobs
+from app.db import envelope, jobs
 from app.db.database import Database
 from app.db.tx import Tx
 from app.formats.errors import EmptyFile
@@ -45,7 +45,7 @@ def store(db: Database, storage: Storage, tenant_id: UUID, files: Sequence[Incom
     state = ScanState.PENDING if storage.scanned else ScanState.NOT_SCANNED
     stored = db.run(tenant_id, lambda tx: [_reserve(tx, *pair, state) for pair in zip(files, types, strict=True)])
     for file, kept in zip(files, stored, strict=True):
-        storage.blobs.put(kept.object_key, file.body)
+        storage.blobs.put(kept.object_key, file.body, kept.file_key)
     try:
         yield stored
     except Refusal as refusal:
@@ -55,14 +55,20 @@ def store(db: Database, storage: Storage, tenant_id: UUID, files: Sequence[Incom
     _discard_unattached(db, storage.blobs, tenant_id, stored)
 
 
-def discard_later(tx: Tx, attachment_id: UUID, object_key: str, after: timedelta = timedelta()) -> None:
-    jobs.enqueue(tx, DISCARD, {"objectKey": object_key}, due_at=tx.now + after, dedupe_key=str(attachment_id))
+def discard_later(tx: Tx, object_key: str, after: timedelta = timedelta()) -> None:
+    jobs.enqueue(tx, DISCARD, {"objectKey": object_key}, due_at=tx.now + after, dedupe_key=_name(object_key))
+
+
+def _name(object_key: str) -> str:
+    """The attachment's id. A file that was encrypted after it was stored has a dot and a random end as well."""
+    return object_key.rpartition("/")[2]
 
 
 def discard(blobs: Blobs, db: Database, job: jobs.Job) -> None:
     """The job that removes a blob which no attachment names."""
     key = job.payload["objectKey"]
-    if db.run(job.tenant_id, lambda tx: rows.by_ids(tx, [UUID(key.rpartition("/")[2])])):
+    named = db.run(job.tenant_id, lambda tx: rows.by_ids(tx, [UUID(_name(key).partition(".")[0])]))
+    if any(file.object_key == key for file in named):
         return
     try:
         blobs.delete(key)
@@ -74,7 +80,7 @@ def _reserve(tx: Tx, file: Incoming, media_type: str, state: ScanState) -> Store
     file_id = new_id()
     # The id's random end spreads a tenant's files over 256 folders.
     key = f"{tx.tenant_id}/attachments/{file_id.hex[-2:]}/{file_id}"
-    discard_later(tx, file_id, key, DISCARD_AFTER)
+    discard_later(tx, key, DISCARD_AFTER)
     return StoredFile(
         id=file_id,
         object_key=key,
@@ -85,6 +91,7 @@ def _reserve(tx: Tx, file: Incoming, media_type: str, state: ScanState) -> Store
         sha256=file.body.sha256,
         scan_state=state,
         attach_by=tx.now + ATTACH_WITHIN,
+        file_key=envelope.new_key(),
     )
 
 
