@@ -9,7 +9,7 @@ from sqlalchemy import select
 from app.db import secrets
 from app.db.sql import Sql, mine
 from app.db.tables import idempotency_keys
-from app.db.tx import Later, Row, Tx
+from app.db.tx import PLATFORM, Later, Row, Tx
 from app.kernel.actor import Identity
 from app.kernel.canonical import canonical, sha256
 from app.kernel.refusal import Refusal
@@ -83,16 +83,22 @@ def replay(stored: Stored | None, attempt: Attempt, now: datetime) -> Reply | No
 
 def store(tx: Tx, identity: Identity, attempt: Attempt, reply: Reply) -> None:
     key = attempt.digest(identity)
+    # The platform's answers only name new tenants. Sealed, they would tie each run of `demo` to the first one's key.
+    body = (
+        {"request_sha256": attempt.request_sha256, "key_id": None, "response_body": reply.body}
+        if tx.tenant_id == PLATFORM
+        else {"request_sha256": None}
+        | secrets.columns(tx, f"{PURPOSE}:{key.hex()}", attempt.request_sha256 + reply.body, "response_body")
+    )
     tx.upsert(
         idempotency_keys,
         {
             "key_sha256": key,
             "http_method": attempt.method,
             "route_key": attempt.route,
-            "request_sha256": None,
             "response_status": reply.status,
             "response_headers": reply.headers,
-            **secrets.columns(tx, f"{PURPOSE}:{key.hex()}", attempt.request_sha256 + reply.body, "response_body"),
+            **body,
             "document_id": reply.document_id,
             "created_at": tx.now,
             "expires_at": tx.now + KEPT_FOR,

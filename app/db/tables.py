@@ -30,7 +30,7 @@ idempotency_keys = tenant_table(
     *digest("key_sha256"),
     required("http_method", Text),
     required("route_key", Text),
-    # Only in a row from before encryption. It would confirm a guess at a salary, so it is sealed ahead of the body.
+    # Only in a row that is in clear. It would confirm a guess at a salary, so it is sealed ahead of the body.
     optional("request_sha256", LargeBinary),
     check("request_sha256_length", "octet_length(request_sha256) = 32"),
     required("response_status", Integer),
