@@ -7,12 +7,14 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import StringConstraints
-from sqlalchemy import Integer, Text, Uuid, exists, select
+from sqlalchemy import ARRAY, Integer, Text, Uuid, any_, exists, select
 
+from app.db import secrets
 from app.db.sql import Sql, mine, param
 from app.db.tx import Row, Tx
 from app.execution.service import runs, sight
 from app.intake.model import Document
+from app.intake.rules import blinding
 from app.intake.rules.search import Summary, term, words
 from app.intake.service import access
 from app.intake.tables import document_search_terms as terms
@@ -63,6 +65,7 @@ def _statement(columns: tuple[str, ...], ranges: int) -> Sql:
     for index in range(ranges):
         found = terms.alias()
         in_range = found.c.term.between(param(f"low{index}", Text), param(f"high{index}", Text))
+        in_range |= found.c.term == any_(param(f"blind{index}", ARRAY(Text)))
         query = query.where(exists().where(mine(found), found.c.document_id == documents.c.id, in_range))
     return Sql(query.order_by(documents.c.id.desc()).limit(param("limit", Integer)))
 
@@ -98,7 +101,9 @@ def search(tx: Tx, actor: Actor, wanted: Search, after: UUID | None, limit: int)
         for index, pair in enumerate(ranges)
         for side, bound in zip(("low", "high"), pair, strict=True)
     }
-    statement, given = _statement(tuple(equal), len(ranges)), equal | bounds | reader(tx, actor)
+    keys = secrets.every_key(tx)
+    blind = {f"blind{index}": blinding.sought(keys, low) for index, (low, _) in enumerate(ranges)}
+    statement, given = _statement(tuple(equal), len(ranges)), equal | bounds | blind | reader(tx, actor)
 
     def judge(rows: Sequence[Row]) -> Iterator[Hit | None]:
         ids = [row.id for row in rows]

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.rows import namedtuple_row
 
 from app.db.roles import DatabaseRole, ensure_login
 from app.dev.issuer import DevIssuer
@@ -55,10 +56,12 @@ def site(postgres_url, tmp_path_factory):
         )
         api.until(lambda: len(api.logged("api_started")) == 2)
         worker.until(lambda: worker.logged("workers_started"))
+        reader = stack.enter_context(psycopg.connect(url, autocommit=True, row_factory=namedtuple_row))
         yield SimpleNamespace(
             http=stack.enter_context(client(api.logged("api_listening")[0]["address"])),
             token=lambda subject, *_: keys.mint(subject, scope=" ".join(Scope)),
             superuser_url=url,
+            sql=lambda query, *params: reader.execute(query, params).fetchall(),
             settings=settings,
             api=api,
             worker=worker,
@@ -137,9 +140,7 @@ def test_a_forwarded_address_counts_only_from_a_trusted_proxy(site):
         acme = Company(site, {}).through(http)
         forwarded = {"X-Forwarded-For": "192.0.2.7"}
         ok(acme.admin.post("/directory/sync", {"costCenters": [{"ref": "cc-1", "name": "IT"}]}, headers=forwarded))
-        with psycopg.connect(site.superuser_url) as database:
-            rows = database.execute("select body from contents where tenant_id = %s", [acme.id]).fetchall()
-        return "192.0.2.7" in str(rows)
+        return "192.0.2.7" in str(acme.rows("contents"))
 
     with Running("serve", "--port", 0, **site.settings, trusted_proxies="127.0.0.1") as behind_proxy:
         with client(behind_proxy.until(lambda: behind_proxy.logged("api_listening"))[0]["address"]) as http:

@@ -6,15 +6,17 @@ import pytest
 
 from tests.directory.asking import entry, faults, grant, person, rate, refs, tries_to_sync
 from tests.support.company import DIRECTORY, ok, refusal
+from tests.support.sealed import in_clear
 
 
 def audited(company):
     rows = company.deployment.sql(
-        """select e.action, e.actor_membership_id, c.body from audit_events e
+        """select e.action, e.actor_membership_id, c.* from audit_events e
            join contents c on (c.tenant_id, c.id) = (e.tenant_id, e.id)
            where e.tenant_id = %s and e.subject_type = 'CONFIGURATION' order by e.chain_no""",
         company.id,
     )
+    rows = in_clear(company.deployment, "contents", rows)
     return [(row.action, str(row.actor_membership_id), json.loads(row.body)["facts"]) for row in rows]
 
 

@@ -4,6 +4,8 @@ import copy
 import secrets
 import uuid
 
+from tests.support.sealed import in_clear
+
 
 def _person(ref, *roles, **more):
     return {
@@ -235,8 +237,9 @@ class Company:
         return {row.ref: str(row.id) for row in self.rows("memberships")}
 
     def rows(self, table, condition="true", *params):
-        """This tenant's rows of a table, as the database has them."""
-        return self.deployment.sql(f"select * from {table} where tenant_id = %s and {condition}", self.id, *params)
+        """This tenant's rows of a table, as the database has them, but decrypted."""
+        query = f"select * from {table} where tenant_id = %s and {condition}"
+        return in_clear(self.deployment, table, self.deployment.sql(query, self.id, *params))
 
     def events(self, document):
         """The envelopes that were stored for a document, in order."""

@@ -6,6 +6,7 @@ from functools import partial
 from app.analysis.service import backtest
 from app.workers.job_runner import JobRunner
 from tests.support.company import ok
+from tests.support.sealed import in_clear
 
 LEAVE = {
     "displayName": "Leave request",
@@ -45,12 +46,12 @@ def faults(response):
 def recorded(company, action):
     """The facts of the ledger's entries of one action, oldest first."""
     rows = company.deployment.sql(
-        "select c.body from audit_events a join contents c using (tenant_id, id)"
+        "select c.* from audit_events a join contents c using (tenant_id, id)"
         " where tenant_id = %s and a.action = %s order by a.occurred_at, a.chain_no",
         company.id,
         action,
     )
-    return [json.loads(row.body)["facts"] for row in rows]
+    return [json.loads(row.body)["facts"] for row in in_clear(company.deployment, "contents", rows)]
 
 
 def all_pages(person, path, limit=200):

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from tests.support.company import Company
 from tests.support.policies import role, standard_template, step, template
+from tests.support.sealed import SEALED
 
 TENANT_TABLES = """
     select relname from pg_class c join pg_attribute a on a.attrelid = c.oid and a.attname = 'tenant_id'
@@ -38,8 +39,10 @@ def everything_of(company):
 
 
 def tables_holding(company, word):
+    """In clear or encrypted."""
     forms = (word, word.encode().hex())
-    return {name for name, rows in everything_of(company).items() if any(form in "".join(rows) for form in forms)}
+    plain = {name for name, rows in everything_of(company).items() if any(form in "".join(rows) for form in forms)}
+    return plain | {name for name in SEALED if word in repr(company.rows(name))}
 
 
 @contextmanager

@@ -9,11 +9,11 @@ from sqlalchemy import ARRAY, Uuid, any_, delete, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.authz.model import Relation
-from app.db import contents
+from app.db import contents, secrets
 from app.db.sql import TENANT, Sql, mine, param
 from app.db.tx import Later, Row, Tx
 from app.intake.model import Document, Draft, RoutingRefusal, Version
-from app.intake.rules import search
+from app.intake.rules import blinding, search
 from app.intake.tables import case_number_counters as counters
 from app.intake.tables import document_drafts as drafts
 from app.intake.tables import document_participants as participants
@@ -81,11 +81,11 @@ def save(tx: Tx, before: Document | None, after: Document) -> None:
 
 
 def ask_drafts(tx: Tx, ids: list[UUID]) -> Later[dict[UUID, Draft]]:
-    return tx.ask(_DRAFTS, ids=ids).map(lambda rows: {row.document_id: _draft(row) for row in rows})
+    return tx.ask(_DRAFTS, ids=ids).map(lambda rows: {row.document_id: _draft(tx, row) for row in rows})
 
 
-def _draft(row: Row) -> Draft:
-    body = from_json(row.body)
+def _draft(tx: Tx, row: Row) -> Draft:
+    body = from_json(secrets.opened(tx, f"draft:{row.document_id}", row.key_id, row.body))
     refusal = row.refusal_code and RoutingRefusal(
         row.refusal_code,
         body["refusal"]["detail"],
@@ -107,7 +107,7 @@ def save_draft(tx: Tx, document_id: UUID, draft: Draft) -> None:
         {
             "document_id": document_id,
             "version_id": draft.version_id,
-            "body": to_json(body),
+            **secrets.columns(tx, f"draft:{document_id}", to_json(body)),
             "updated_at": tx.now,
             "refusal_code": refusal and refusal.code,
             "refused_at": refusal and refusal.refused_at,
@@ -124,8 +124,12 @@ def save_listing(tx: Tx, document: Document, content: Content, *, new: bool = Fa
     """Keep what lists show and searches find in step with the newest content."""
     if not new:
         tx.stage(_DROP_TERMS, document_id=document.id)
-    tx.insert(search_terms, *({"document_id": document.id, "term": term} for term in search.terms(document, content)))
-    tx.upsert(summaries, {"document_id": document.id, "body": to_json(search.summary(content).to_json())})
+    found = search.terms(document, content)
+    if document.clearance:
+        found = blinding.stored(secrets.current_key(tx), found)
+    tx.insert(search_terms, *({"document_id": document.id, "term": term} for term in found))
+    summary = secrets.columns(tx, f"summary:{document.id}", to_json(search.summary(content).to_json()))
+    tx.upsert(summaries, {"document_id": document.id, **summary})
 
 
 def drop_listing(tx: Tx, document_id: UUID) -> None:
@@ -134,8 +138,12 @@ def drop_listing(tx: Tx, document_id: UUID) -> None:
 
 
 def ask_summaries(tx: Tx, ids: list[UUID]) -> Later[dict[UUID, search.Summary]]:
-    found = tx.ask(_SUMMARIES, ids=ids)
-    return found.map(lambda rows: {row.document_id: search.Summary.model_validate_json(row.body) for row in rows})
+    def summary(row: Row) -> search.Summary:
+        return search.Summary.model_validate_json(
+            secrets.opened(tx, f"summary:{row.document_id}", row.key_id, row.body)
+        )
+
+    return tx.ask(_SUMMARIES, ids=ids).map(lambda rows: {row.document_id: summary(row) for row in rows})
 
 
 def add_version(tx: Tx, document: Document, version: Version) -> None:
