@@ -1,7 +1,7 @@
 from dataclasses import fields
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Uuid, any_, delete, select
+from sqlalchemy import ARRAY, Integer, Uuid, any_, delete, func, select
 
 from app.attachments.model import Attachment
 from app.attachments.tables import attachments
@@ -18,6 +18,14 @@ _OLDEST_FIRST = select(attachments).order_by(attachments.c.created_at, attachmen
 _BY_IDS = Sql(_OLDEST_FIRST.where(mine(attachments), attachments.c.id == _IDS))
 _OF_VERSIONS = Sql(_OLDEST_FIRST.where(mine(attachments, "document_id"), attachments.c.comment_id.is_(None)))
 _OF_COMMENTS = Sql(_OLDEST_FIRST.where(mine(attachments), attachments.c.comment_id == _IDS))
+_IN_CLEAR = mine(attachments) & attachments.c.file_key.is_(None)
+_COUNT_IN_CLEAR = Sql(select(func.count().label("files")).where(_IN_CLEAR))
+_PAGE_IN_CLEAR = Sql(
+    select(attachments)
+    .where(_IN_CLEAR, attachments.c.id > param("after", Uuid))
+    .order_by(attachments.c.id)
+    .limit(param("limit", Integer))
+)
 _DROP = Sql(delete(attachments).where(mine(attachments, "id")))
 
 
@@ -31,6 +39,14 @@ def ask_of_versions(tx: Tx, document_id: UUID) -> Later[list[Attachment]]:
 
 def of_comments(tx: Tx, comment_ids: list[UUID]) -> list[Attachment]:
     return _named(tx, tx.rows(_OF_COMMENTS, ids=comment_ids))
+
+
+def in_clear(tx: Tx, after: UUID, limit: int) -> list[Attachment]:
+    return _named(tx, tx.rows(_PAGE_IN_CLEAR, after=after, limit=limit))
+
+
+def count_in_clear(tx: Tx) -> int:
+    return int(tx.rows(_COUNT_IN_CLEAR)[0].files)
 
 
 def _named(tx: Tx, rows: list[Row]) -> list[Attachment]:
@@ -60,6 +76,10 @@ def add(tx: Tx, file: Attachment) -> None:
 def save(tx: Tx, before: Attachment, after: Attachment) -> None:
     if changed := {name: getattr(after, name) for name in _COLUMNS if getattr(after, name) != getattr(before, name)}:
         tx.update(attachments, id=after.id, **changed)
+
+
+def move(tx: Tx, file: Attachment) -> None:
+    tx.update(attachments, id=file.id, object_key=file.object_key, **_sealed(tx, file))
 
 
 def drop(tx: Tx, attachment_id: UUID) -> None:

@@ -125,5 +125,5 @@ def _add(tx: Tx, file: Attachment, beside: list[Attachment]) -> None:
     if len(beside) >= rules.MOST_FILES:
         raise TooManyAttachments
     store.add(tx, file)
-    jobs.cancel(tx, storing.DISCARD, str(file.id))
+    storing.keep(tx, file.object_key)
     request_scan(tx, file, SCAN if file.scan_state == ScanState.PENDING else BELATED_SCAN)

@@ -32,13 +32,8 @@ class Storage:
     scanned: bool
 
 
-@contextmanager
-def store(db: Database, storage: Storage, tenant_id: UUID, files: Sequence[Incoming]) -> Iterator[list[StoredFile]]:
-    """Enter outside any transaction, and attach the files in one that commits before leaving.
-
-    What was not attached, because the command was refused or replayed, is removed on leaving. After a crash, or a
-    commit whose fate is unknown, a job that was queued before the first byte was written finds out and does the same.
-    """
+def put(db: Database, storage: Storage, tenant_id: UUID, files: Sequence[Incoming]) -> list[StoredFile]:
+    """Into storage, to be attached before `attach_by`. A job removes what never is."""
     if any(file.body.size == 0 for file in files):
         raise EmptyFile
     types = [media.detect(file.body.stream) for file in files]
@@ -46,6 +41,17 @@ def store(db: Database, storage: Storage, tenant_id: UUID, files: Sequence[Incom
     stored = db.run(tenant_id, lambda tx: [_reserve(tx, *pair, state) for pair in zip(files, types, strict=True)])
     for file, kept in zip(files, stored, strict=True):
         storage.blobs.put(kept.object_key, file.body, kept.file_key)
+    return stored
+
+
+@contextmanager
+def store(db: Database, storage: Storage, tenant_id: UUID, files: Sequence[Incoming]) -> Iterator[list[StoredFile]]:
+    """Enter outside any transaction, and attach the files in one that commits before leaving.
+
+    What was not attached, because the command was refused or replayed, is removed on leaving. After a crash, or a
+    commit whose fate is unknown, a job that was queued before the first byte was written finds out and does the same.
+    """
+    stored = put(db, storage, tenant_id, files)
     try:
         yield stored
     except Refusal as refusal:
@@ -57,6 +63,10 @@ def store(db: Database, storage: Storage, tenant_id: UUID, files: Sequence[Incom
 
 def discard_later(tx: Tx, object_key: str, after: timedelta = timedelta()) -> None:
     jobs.enqueue(tx, DISCARD, {"objectKey": object_key}, due_at=tx.now + after, dedupe_key=_name(object_key))
+
+
+def keep(tx: Tx, object_key: str) -> None:
+    jobs.cancel(tx, DISCARD, _name(object_key))
 
 
 def _name(object_key: str) -> str:
