@@ -81,6 +81,7 @@ _EXTEND = Sql(
     writes=True,
 )
 _COMPLETE = _while_held("state = 'DONE', claim_id = null, finished_at = :now")
+_STILL_HELD = _while_held("claim_id = :claim_id")
 _POSTPONE = _while_held(
     "claim_id = null, due_at = :due_at, payload = :payload, attempt_count = 0, last_error_code = null"
 )
@@ -131,6 +132,11 @@ def extend(tx: Tx, held: Iterable[Job]) -> None:
 
 def complete(tx: Tx, job: Job) -> None:
     _change(tx, job, _COMPLETE, now=tx.now)
+
+
+def require_held(tx: Tx, job: Job) -> None:
+    """For a handler that stores something and goes on."""
+    _change(tx, job, _STILL_HELD)
 
 
 def postpone(tx: Tx, job: Job, due_at: datetime, payload: Json | None = None) -> None:

@@ -118,6 +118,13 @@ def advance(tx: Tx, job: Job, operation: Operation) -> None:
     _save(tx, replace(operation, state="RUNNING"))
 
 
+def note_progress(tx: Tx, job: Job, operation: Operation) -> None:
+    """For work that cannot be cut into slices. It raises LeaseLost once the operation has been cancelled."""
+    tx.ask(_LOCK, id=operation.id)
+    jobs.require_held(tx, job)
+    _save(tx, replace(operation, state="RUNNING"))
+
+
 def succeed(tx: Tx, job: Job, operation: Operation, result: Json) -> None:
     tx.ask(_LOCK, id=operation.id)
     jobs.complete(tx, job)

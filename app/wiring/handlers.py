@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from app.analysis.service import backtest
 from app.commands.jobs import DOCUMENT_JOBS, file_jobs
 from app.db.jobs import Handler
+from app.records.exports.handlers import export_jobs
 from app.wiring import files
 from app.wiring.settings import Settings
 
@@ -13,5 +14,6 @@ def job_handlers(settings: Settings) -> Mapping[str, Handler]:
     return {
         **DOCUMENT_JOBS,
         **file_jobs(files.blobs(settings), files.scanner(settings)),
+        **export_jobs(files.blobs(settings)),
         backtest.KIND: backtest.run_slice,
     }

@@ -5,6 +5,7 @@ import uuid
 from functools import cached_property, partial
 
 from tests.support import paying
+from tests.support.books import Export
 from tests.support.company import ok
 from tests.support.policies import invoice_of, money, payslip_of, step, template
 
@@ -51,6 +52,10 @@ class Resources:
     def backtest(self):
         body = {"drafts": [{"templateKey": self.template_key, "versionNo": 1}]}
         return ok(self.company.omni.post("/policy/backtests", body), 202)
+
+    @cached_property
+    def export(self):
+        return Export(self.company.omni, "ageing").written()
 
     @cached_property
     def delegation(self):
@@ -118,6 +123,7 @@ RESOURCES = {
     "commentId": lambda own: own.comment["commentId"],
     "attachmentId": lambda own: own.attachment["attachmentId"],
     "operationId": lambda own: own.backtest["operationId"],
+    "exportId": lambda own: own.export.id,
     "delegationId": lambda own: own.delegation["delegationId"],
     "investigationId": lambda own: own.investigation["investigationId"],
     "releaseId": lambda own: own.release["releaseId"],
