@@ -4,30 +4,15 @@ import pytest
 
 from tests.support.company import ok, pointers, refusal
 from tests.support.lifecycle import on_document, operator, overrides
-from tests.support.policies import document, invoice_of, payslip_of, step, template
+from tests.support.paying import IBAN, approved, line, proposal_of
+from tests.support.policies import invoice_of, payslip_of, step, template
 from tests.support.races import document_lock, race
-
-IBAN = "SE4550000000058398257466"
 
 
 @pytest.fixture
 def paying(company):
     company.publishes(template(step("one", "hanna"), types=["SUPPLIER_INVOICE", "PAYMENT_PROPOSAL", "PAYSLIP"]))
     return company
-
-
-def approved(company, amount="1000.00 SEK", **content):
-    invoice = company.erp.submits(invoice_of(amount, **{"payeeAccounts": [IBAN]} | content))
-    company.hanna.approves(invoice)
-    return invoice
-
-
-def line(invoice, amount="1000.00", **more):
-    return {"amount": amount, "documentId": getattr(invoice, "id", invoice), "payeeAccount": IBAN, **more}
-
-
-def proposal_of(*lines, **content):
-    return document("PAYMENT_PROPOSAL", currency="SEK", lines=list(lines), **content)
 
 
 def test_every_line_that_does_not_match_its_document_is_named(paying):

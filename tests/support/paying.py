@@ -93,3 +93,11 @@ def payable_in(company):
     for approver in (company.anna, company.fia):
         approver.approves(invoice)
     return invoice
+
+
+def releases_file(person, proposal, file, ref=None):
+    return person.post(f"{proposal.path}/releases/file", content=file, params={"paymentRef": ref or new_ref()})
+
+
+def faults(response):
+    return [(error["pointer"], error["code"]) for error in response.json()["errors"]]

@@ -1,4 +1,3 @@
-from decimal import Decimal
 from typing import Annotated
 from uuid import UUID
 
@@ -6,21 +5,22 @@ from fastapi import Path, Query, Response
 from pydantic import AfterValidator, Field
 
 from app.api.call import CurrentCall, reply
-from app.api.paging import Page, Paging
+from app.api.paging import Page, Paging, Parameters
 from app.api.routing import DocumentId, Reasoned, Routes
 from app.api.views.downstream import ReleaseView, release_view
 from app.attachments.errors import UnsafeAttachment
 from app.db.idempotency import Reply
 from app.db.tx import Tx
 from app.downstream.payments import errors
-from app.downstream.payments.model import Payment, Release, Request
-from app.downstream.payments.service import locking, reading, releases
+from app.downstream.payments.model import Payment, PositiveAmount, Release, Request
+from app.downstream.payments.service import files, locking, reading, releases
 from app.downstream.payments.service.locking import Locked, LockedReleases
 from app.execution.errors import Erased
+from app.formats import errors as file_errors
 from app.intake.errors import AlreadyPaid
-from app.kernel.actor import Actor, Scope
+from app.kernel.actor import Actor, Role, Scope
 from app.kernel.model import Model, Ref, fault
-from app.kernel.money import Amount, Currency
+from app.kernel.money import Currency
 from app.kernel.refusal import Refusal
 from app.policy.model.content import MAXIMUM_LINES
 
@@ -35,14 +35,8 @@ _RELEASING: tuple[type[Refusal], ...] = (
 _VOIDING = (errors.AlreadyVoided, AlreadyPaid, Erased)
 
 
-def _positive(value: Decimal) -> Decimal:
-    if value <= 0:
-        raise fault("not-positive", "A release is for more than zero. To take one back, void it.")
-    return value
-
-
 class PaidAmount(Model):
-    value: Annotated[Amount, AfterValidator(_positive)]
+    value: PositiveAmount
     currency: Currency
 
 
@@ -86,6 +80,10 @@ class NewReleases(Model):
     """What you are about to pay. Without it, every line is released as approved, and you pay what the answer says."""
 
 
+class FileParameters(Parameters):
+    payment_ref: Ref
+
+
 class VoidReleases(Reasoned):
     payment_ref: Ref
 
@@ -122,13 +120,48 @@ def release_payment(call: CurrentCall, document_id: DocumentId, body: NewRelease
 )
 def release_lines(call: CurrentCall, document_id: DocumentId, body: NewReleases) -> Response:
     """Release the lines of a payment proposal, all or nothing. A refusal's `errors` name every line at fault."""
-    requests = [line.request(body.payment_ref, line.line_no) for line in body.lines] if body.lines else None
+    requests = [line.request(body.payment_ref, line.line_no) for line in body.lines] if body.lines else []
     lines = {line.line_no for line in body.lines} if body.lines else None
 
     def act(tx: Tx, actor: Actor, locked: Locked) -> Reply:
-        return _all_of(releases.release_lines(tx, actor, locked, body.payment_ref, requests), 201, document_id)
+        if requests:
+            return _all_of(releases.release_lines(tx, actor, locked, requests), 201, document_id)
+        return _all_of(releases.release_as_approved(tx, actor, locked, body.payment_ref), 201, document_id)
 
     return call.write_on(lambda tx, actor: locking.for_paying(tx, actor, document_id, lines), act)
+
+
+@routes.command(
+    "POST",
+    "/documents/{documentId}/releases/file",
+    Scope.INTEGRATE,
+    status=201,
+    takes_file=True,
+    streams=True,
+    response=Releases,
+    refusals=[
+        *_RELEASING,
+        *(file_errors.EmptyFile, file_errors.UnreadableFile, file_errors.UnsupportedFormat),
+        file_errors.InvalidPaymentFile,
+    ],
+)
+def release_file(call: CurrentCall, document_id: DocumentId, query: Annotated[FileParameters, Query()]) -> Response:
+    """Release the pain.001 file that is about to go to the bank, if each payment fits a line of this proposal.
+
+    The file is the body. It is all or nothing, and a refusal's `errors` name the payments at fault, counted from 0.
+    """
+
+    def may_pay(tx: Tx, actor: Actor) -> bool:
+        return actor.holds(Role.INTEGRATION, entity=locking.visible(tx, actor, document_id).legal_entity_ref)
+
+    # Nobody who is about to be refused gets a file read.
+    allowed = call.services.gateway.read(call.caller, may_pay)
+    payments = files.payments_in(call.upload, query.payment_ref) if allowed else []
+
+    def act(tx: Tx, actor: Actor, locked: Locked) -> Reply:
+        return _all_of(releases.release_file(tx, actor, locked, payments), 201, document_id)
+
+    return call.write_on(lambda tx, actor: locking.for_paying(tx, actor, document_id, None), act)
 
 
 @routes.query("/documents/{documentId}/releases", Scope.READ, Scope.INTEGRATE, response=Releases)

@@ -2,10 +2,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
+from typing import Annotated
 from uuid import UUID
 
+from pydantic import AfterValidator
+
 from app.intake.model import Document
-from app.kernel.model import Code, Model, Ref, Text
+from app.kernel.model import Code, Model, Ref, Text, fault
 from app.kernel.money import Amount, Currency
 from app.policy.model.content import Content
 
@@ -13,10 +16,19 @@ NOT_STARTED = "NOT_STARTED"
 FAILED = "FAILED"
 
 
+def _positive(value: Decimal) -> Decimal:
+    if value <= 0:
+        raise fault("not-positive", "A release is for more than zero. To take one back, void it.")
+    return value
+
+
+PositiveAmount = Annotated[Amount, AfterValidator(_positive)]
+
+
 class Payment(Model):
     """What a payer is about to send."""
 
-    amount: Amount
+    amount: PositiveAmount
     currency: Currency
     payee_account: Ref
     payment_ref: Ref

@@ -73,7 +73,7 @@ def claim_lines(tx: Tx, actor: Actor | None, proposal: Document, content: Conten
                 Claim(new_id(), line.document_id, version_id, False, proposal.id, proposal.current_version_id, number)
             )
             body = contents.salted({"amount": plain(line.amount)})
-            contents.put(tx, new[-1].id, contents.Kind.GROUNDS, line.document_id, body)
+            contents.put(tx, new[-1].id, contents.Kind.PAYMENT, line.document_id, body)
     claims.add(tx, new)
     return []
 

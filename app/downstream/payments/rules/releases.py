@@ -1,7 +1,8 @@
 """Is this amount to this account what was approved?"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from uuid import UUID
 
@@ -76,21 +77,25 @@ def judge(asked: Payable, request: Request, others: Mapping[UUID, Payable], tall
 
 
 def judge_lines(
-    asked: Payable, requests: Sequence[Request], others: Mapping[UUID, Payable], tally: Tally
+    asked: Payable,
+    requests: Sequence[Request],
+    others: Mapping[UUID, Payable],
+    tally: Tally,
+    at: Callable[[int, Request], str],
 ) -> list[Grant]:
-    """All or nothing. The refusal is the first line's, and lists every line that is at fault."""
+    """All or nothing. The refusal is the first line's, and lists every line at fault, with the pointer from `at`."""
     require_payable(asked)
     grants, refused = [], []
-    for request in requests:
+    for index, request in enumerate(requests):
         try:
             grants.append(judge(asked, request, others, tally))
         except Refusal as refusal:
-            refused.append((request.line_no or 0, refusal))
+            refused.append((request.line_no, at(index, request), refusal))
     if refused:
-        first = refused[0][1]
+        number, _, first = refused[0]
         raise type(first)(
-            f"Nothing was released. Line {refused[0][0]}: {first.detail}",
-            errors=[FieldError(f"/lines/{number - 1}", each.code, each.detail) for number, each in refused],
+            f"Nothing was released. Line {number}: {_explained(first).message}",
+            errors=[replace(_explained(each), pointer=pointer) for _, pointer, each in refused],
         )
     return grants
 
@@ -121,7 +126,6 @@ def against_voiding(release: Release, documents: Mapping[UUID, Document]) -> Ref
         return errors.AlreadyVoided()
     if any(documents[each].payment_state == PaymentState.PAID for each in release.document_ids):
         return AlreadyPaid("The payment has been acknowledged as made, so its release cannot be voided.")
-    # Whatever was released on the rest of an erased record can no longer be told.
     return None if release.payment else Erased()
 
 
@@ -141,6 +145,10 @@ def balances(payable: Payable, standing: Iterable[Release]) -> list[Balance]:
         released[payment.currency] += payment.amount
     # Adding the approved amount's zero gives "0.00" rather than "0".
     return [Balance(name, amount, released[name] + amount * 0) for name, amount in sorted(approved.items())]
+
+
+def _explained(refusal: Refusal) -> FieldError:
+    return refusal.errors[0] if refusal.errors else FieldError("", refusal.code, refusal.detail)
 
 
 def _line(document: Document, content: Content, line_no: int | None) -> Line | None:

@@ -34,7 +34,7 @@ class LockedReleases:
 
 def for_paying(tx: Tx, actor: Actor, document_id: UUID, line_nos: Collection[int] | None) -> Locked:
     """Without `line_nos`, all lines are at hand."""
-    before = _visible(tx, actor, document_id)
+    before = visible(tx, actor, document_id)
     # Whoever is about to be refused holds up nobody's invoices.
     may_pay = actor.holds(Role.INTEGRATION, entity=before.legal_entity_ref)
     content = _approved_content(tx, before) if may_pay else None
@@ -53,7 +53,7 @@ def release(tx: Tx, actor: Actor, release_id: UUID) -> LockedReleases:
     found = store.find(tx, release_id)
     if found is None:
         raise NotFound
-    _visible(tx, actor, found.document_id)
+    visible(tx, actor, found.document_id)
     documents = payables.lock(tx, found.document_ids)
     document = require_full_sight(tx, actor, documents[found.document_id])
     audit.aim_at(tx, "RELEASE", release_id, document.id)
@@ -61,7 +61,7 @@ def release(tx: Tx, actor: Actor, release_id: UUID) -> LockedReleases:
 
 
 def releases_by_ref(tx: Tx, actor: Actor, document_id: UUID, payment_ref: str) -> LockedReleases:
-    _visible(tx, actor, document_id)
+    visible(tx, actor, document_id)
     documents = payables.lock(tx, {document_id} | _paid(store.by_ref(tx, document_id, payment_ref)))
     found = store.by_ref(tx, document_id, payment_ref)
     documents |= payables.lock(tx, _paid(found) - documents.keys())
@@ -77,7 +77,7 @@ def require_full_sight(tx: Tx, actor: Actor, document: Document | None) -> Docum
     return seen[0].document
 
 
-def _visible(tx: Tx, actor: Actor, document_id: UUID) -> Document:
+def visible(tx: Tx, actor: Actor, document_id: UUID) -> Document:
     return require_full_sight(tx, actor, access.ask_documents(tx, [document_id]).get().get(document_id))
 
 

@@ -14,7 +14,7 @@ from app.downstream.payments.rules import releases as rules
 from app.downstream.payments.service import locking
 from app.downstream.payments.service.acknowledgements import path_of
 from app.downstream.payments.store import acknowledgements, cases, releases
-from app.intake.model import Document
+from app.intake.model import Document, DocumentState, PaymentState
 from app.intake.rules.search import Summary
 from app.intake.service import access
 from app.kernel.actor import Actor
@@ -22,6 +22,8 @@ from app.kernel.refusal import NotFound, Refusal
 from app.policy.service import current as policies
 from app.queries import downstream as queries
 from app.queries.downstream import Approval
+
+_FIRST_FEW = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +51,17 @@ class Standing:
     cases: list[ShownCase]
 
 
+@dataclass(frozen=True, slots=True)
+class Overview:
+    document: Document
+    standing: Standing
+    # The first few, and whether there are more.
+    releases: list[Release]
+    more: bool
+
+
 def document(tx: Tx, actor: Actor, document_id: UUID) -> Document:
-    found = locking.require_full_sight(tx, actor, access.ask_documents(tx, [document_id]).get().get(document_id))
+    found = locking.visible(tx, actor, document_id)
     access.note_read(tx, found, "DOWNSTREAM")
     return found
 
@@ -63,6 +74,14 @@ def standing(tx: Tx, actor: Actor, seen: Document) -> Standing:
         Payable(seen, version.content if version else None), releases.concerning(tx, seen.id, voided_too=False)
     )
     return Standing(path_of(tx, seen), approval, balances, show(tx, actor, cases.unresolved(tx, seen.id), [seen]))
+
+
+def overview(tx: Tx, actor: Actor, seen: Document) -> Overview | None:
+    """For a document's page. None until it has been approved or released, or has a case."""
+    if seen.current_version_id is None or (seen.state != DocumentState.APPROVED and not _has_past(tx, seen)):
+        return None
+    first = releases_of(tx, actor, seen, None, _FIRST_FEW + 1)
+    return Overview(seen, standing(tx, actor, seen), first[:_FIRST_FEW], len(first) > _FIRST_FEW)
 
 
 def releases_of(tx: Tx, actor: Actor, seen: Document, after: UUID | None, limit: int) -> list[Release]:
@@ -133,6 +152,10 @@ def show(tx: Tx, actor: Actor, found: Sequence[Case], documents: Iterable[Docume
         )
         for each in found
     ]
+
+
+def _has_past(tx: Tx, seen: Document) -> bool:
+    return seen.payment_state != PaymentState.NONE or bool(cases.unresolved(tx, seen.id))
 
 
 def _listed(tx: Tx, ids: Iterable[UUID]) -> dict[UUID, Document]:

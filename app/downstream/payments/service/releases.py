@@ -1,12 +1,13 @@
 """Releasing payments, and voiding releases. The caller has the documents from `locking`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from uuid import UUID
 
 from app.db.tx import Tx
 from app.downstream.payments import errors
-from app.downstream.payments.model import Grant, Release, Request
+from app.downstream.payments.model import Grant, Payment, Release, Request
+from app.downstream.payments.rules import files
 from app.downstream.payments.rules import releases as rules
 from app.downstream.payments.service.locking import Locked, LockedReleases
 from app.downstream.payments.store import releases as store
@@ -19,6 +20,7 @@ from app.kernel.actor import Actor, Role
 from app.kernel.canonical import Json
 from app.kernel.ids import new_id
 from app.kernel.refusal import FieldError, Invalid
+from app.policy.model.content import Content
 from app.policy.model.document_type import PAYMENT_PROPOSAL
 from app.queries import downstream as queries
 
@@ -29,21 +31,23 @@ def release(tx: Tx, actor: Actor, locked: Locked, request: Request) -> Release:
     return _record(tx, actor, locked.asked.document, [grant])[0]
 
 
-def release_lines(
-    tx: Tx, actor: Actor, locked: Locked, payment_ref: str, requests: Sequence[Request] | None
-) -> list[Release]:
-    """All or nothing. Without `requests`, every line that pays something is released as it was approved."""
-    document = locked.asked.document
-    _require_payer(actor, document)
-    content = rules.require_payable(locked.asked)
-    if document.document_type != PAYMENT_PROPOSAL:
-        message = "Only a payment proposal is released line by line. Ask for a single release."
-        raise Invalid(errors=[FieldError("", "not-a-proposal", message)])
-    requests = rules.as_approved(content, payment_ref) if requests is None else requests
-    if not requests:
-        raise errors.AmountExceedsApproval("No line of this proposal pays anything, so nothing is released.")
-    grants = rules.judge_lines(locked.asked, requests, locked.others, _tally(tx, locked, requests))
-    return _record(tx, actor, document, grants)
+def release_lines(tx: Tx, actor: Actor, locked: Locked, requests: Sequence[Request]) -> list[Release]:
+    """All or nothing, like the two below."""
+    _require_proposal(actor, locked)
+    return _release_all(tx, actor, locked, requests, lambda index, _: f"/lines/{index}")
+
+
+def release_as_approved(tx: Tx, actor: Actor, locked: Locked, payment_ref: str) -> list[Release]:
+    requests = rules.as_approved(_require_proposal(actor, locked), payment_ref)
+    return _release_all(tx, actor, locked, requests, lambda _, each: f"/content/lines/{(each.line_no or 0) - 1}")
+
+
+def release_file(tx: Tx, actor: Actor, locked: Locked, payments: Sequence[Payment]) -> list[Release]:
+    content, document_id = _require_proposal(actor, locked), locked.asked.document.id
+    used = rules.Tally(store.concerning(tx, document_id, voided_too=False)).used
+    by_line = {line_no: amount for (owner, line_no), amount in used.items() if owner == document_id}
+    requests = files.requests_for(content, by_line, payments)
+    return _release_all(tx, actor, locked, requests, lambda index, _: f"/payments/{index}")
 
 
 def void(tx: Tx, actor: Actor, locked: LockedReleases, reason: str) -> list[Release]:
@@ -63,7 +67,7 @@ def void(tx: Tx, actor: Actor, locked: LockedReleases, reason: str) -> list[Rele
     comments = {
         document_id: run.comment(actor, "REASON", reason)
         for document_id, run in approvals.items()
-        if run.document.clearance == locked.document.clearance
+        if run.sealed and run.document.clearance == locked.document.clearance
     }
     for each in standing:
         for document_id in each.document_ids:
@@ -80,6 +84,24 @@ def void(tx: Tx, actor: Actor, locked: LockedReleases, reason: str) -> list[Rele
 
 def _require_payer(actor: Actor, document: Document) -> None:
     actor.require(Role.INTEGRATION, entity=document.legal_entity_ref)
+
+
+def _require_proposal(actor: Actor, locked: Locked) -> Content:
+    _require_payer(actor, locked.asked.document)
+    content = rules.require_payable(locked.asked)
+    if locked.asked.document.document_type != PAYMENT_PROPOSAL:
+        message = "Only a payment proposal is released line by line. Ask for a single release."
+        raise Invalid(errors=[FieldError("", "not-a-proposal", message)])
+    return content
+
+
+def _release_all(
+    tx: Tx, actor: Actor, locked: Locked, requests: Sequence[Request], at: Callable[[int, Request], str]
+) -> list[Release]:
+    if not requests:
+        raise errors.AmountExceedsApproval("No line pays anything, so nothing is released.")
+    grants = rules.judge_lines(locked.asked, requests, locked.others, _tally(tx, locked, requests), at)
+    return _record(tx, actor, locked.asked.document, grants)
 
 
 def _tally(tx: Tx, locked: Locked, requests: Sequence[Request]) -> rules.Tally:

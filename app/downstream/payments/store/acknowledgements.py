@@ -28,7 +28,7 @@ _APPLIED = Sql(
 
 def add(tx: Tx, acknowledgement: Acknowledgement) -> None:
     body = contents.salted(acknowledgement.report.to_json())
-    contents.put(tx, acknowledgement.id, contents.Kind.REASON, acknowledgement.document_id, body)
+    contents.put(tx, acknowledgement.id, contents.Kind.ACKNOWLEDGEMENT, acknowledgement.document_id, body)
     tx.insert(acknowledgements, {name: getattr(acknowledgement, name) for name in _COLUMNS})
 
 

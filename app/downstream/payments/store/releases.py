@@ -80,7 +80,7 @@ def add(tx: Tx, made: Sequence[tuple[Release, Grant]], *, restricted: bool) -> N
     for release, grant in made:
         payment = grant.request.payment
         body = contents.salted(payment.to_json())
-        contents.put(tx, release.id, contents.Kind.GROUNDS, release.paid_document_id, body)
+        contents.put(tx, release.id, contents.Kind.PAYMENT, release.paid_document_id, body)
         plain: dict[str, Any] = {
             "amount": payment.amount,
             "currency": payment.currency,

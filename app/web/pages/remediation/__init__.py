@@ -1,0 +1,1 @@
+"""Failures in other systems, and approvals that none has acknowledged."""

@@ -1,0 +1,98 @@
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Annotated, TypeVar
+from uuid import UUID
+
+from pydantic import StringConstraints
+from starlette.responses import Response
+
+from app.db.idempotency import Reply
+from app.db.tx import Tx
+from app.downstream.payments.model import UNRESOLVED, CaseState
+from app.downstream.payments.service import reading, remediation
+from app.downstream.payments.service.remediation import Matter
+from app.kernel.actor import Actor, Role
+from app.kernel.model import Model
+from app.web.language import N_, _
+from app.web.page import Page
+from app.web.routing import Pages
+
+T = TypeVar("T")
+
+# No role guards the door: a document's owner may have to amend it. Each list holds only what its reader sees.
+pages = Pages()
+pages.nav(N_("Remediation"), "/remediation", roles=[Role.WORKFLOW_ADMIN, Role.AUDITOR], group="manage", order=45)
+
+PAGE_SIZE = 50
+_RESOLVED = [state for state in CaseState if state not in UNRESOLVED]
+# In hours.
+_WAITS = {"0": 0, "1": 1, "24": 24, "168": 168}
+
+
+class Reasoned(Model):
+    reason: Annotated[str, StringConstraints(min_length=3, max_length=10_000)]
+
+
+@pages.get("/remediation")
+def cases(page: Page) -> Response:
+    resolved = page.query.get("show") == "resolved"
+    states = _RESOLVED if resolved else UNRESOLVED
+    found = page.read(lambda tx, actor: reading.case_page(tx, actor, states, _after(page), PAGE_SIZE + 1))
+    shown, cursor = _cut(page, found, lambda each: each.case.id)
+    return page.render("remediation/cases.html", cases=shown, cursor=cursor, resolved=resolved)
+
+
+@pages.get("/remediation/unacknowledged")
+def unacknowledged(page: Page) -> Response:
+    hours = _WAITS.get(page.query.get("hours"), 0)
+
+    def query(tx: Tx, actor: Actor) -> list[reading.Waiting]:
+        return reading.unacknowledged(tx, actor, None, tx.now - timedelta(hours=hours), _after(page), PAGE_SIZE + 1)
+
+    shown, cursor = _cut(page, page.read(query), lambda each: each.document.id)
+    return page.render("remediation/unacknowledged.html", waiting=shown, cursor=cursor, hours=hours)
+
+
+@pages.get("/remediation/{case_id:uuid}")
+def case(page: Page, case_id: UUID) -> Response:
+    def query(tx: Tx, actor: Actor) -> tuple[reading.ShownCase, reading.Overview | None]:
+        shown = reading.case(tx, actor, case_id)
+        return shown, reading.overview(tx, actor, shown.document)
+
+    shown, downstream = page.read(query)
+    return page.render("remediation/case.html", shown=shown, downstream=downstream, unresolved=UNRESOLVED)
+
+
+@pages.post("/remediation/{case_id:uuid}/retry", again=case)
+def retry(page: Page, case_id: UUID) -> Response:
+    return _handle(page, case_id, remediation.retry, _("The other system has been asked to try again."))
+
+
+@pages.post("/remediation/{case_id:uuid}/close", again=case)
+def close(page: Page, case_id: UUID) -> Response:
+    return _handle(page, case_id, remediation.close, _("The case is closed."))
+
+
+@pages.post("/remediation/{case_id:uuid}/amend", again=case)
+def amend(page: Page, case_id: UUID) -> Response:
+    notice = _("The approval no longer stands. Correct the document and submit it again.")
+    return _handle(page, case_id, remediation.amend, notice)
+
+
+def _handle(page: Page, case_id: UUID, command: Callable[[Tx, Actor, Matter, str], Matter], notice: str) -> Response:
+    reason = page.form.parse(Reasoned).reason
+
+    def act(tx: Tx, actor: Actor, matter: Matter) -> Reply:
+        command(tx, actor, matter, reason)
+        return page.done(f"/remediation/{case_id}", notice, document_id=matter.document.id)
+
+    return page.write_on(lambda tx, actor: remediation.lock(tx, actor, case_id), act)
+
+
+def _after(page: Page) -> UUID | None:
+    last = page.unseal("remediation", page.query.get("after"))
+    return UUID(last) if last else None
+
+
+def _cut(page: Page, found: Sequence[T], key: Callable[[T], UUID]) -> tuple[Sequence[T], str | None]:
+    return found[:PAGE_SIZE], page.seal("remediation", key(found[PAGE_SIZE - 1])) if len(found) > PAGE_SIZE else None
