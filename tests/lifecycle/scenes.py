@@ -9,6 +9,7 @@ from app.kernel.actor import Role
 from tests.support import lifecycle, paying
 from tests.support.company import Company, Document, ok
 from tests.support.invoices import ubl_invoice
+from tests.support.payments import pain001, payment
 from tests.support.policies import claim_of, invoice_of, money, owner, payslip_of, step, template
 from tests.support.resources import unused_name
 from tests.support.route_table import ALL_SCOPES, sample
@@ -303,6 +304,7 @@ FILES = {
     "upload_attachment": lambda: ("A note.", {"filename": "note.txt"}),
     "upload_comment_attachment": lambda: ("A note.", {"filename": "note.txt"}),
     "import_document": lambda: (ubl_invoice(unused_name()), {"legalEntityRef": "entity-se"}),
+    "release_file": lambda: (pain001([payment("1000.00")]), {"paymentRef": "pay-1"}),
     "import_members": lambda: ("ref,name\nolle,Olle\n", {"timeZone": "UTC"}),
     "import_cost_centers": lambda: ("ref,name\ncc-410,IT\n", {"timeZone": "UTC"}),
     "import_authority": lambda: ("ref,limit\nhold,100\n", {"timeZone": "UTC"}),

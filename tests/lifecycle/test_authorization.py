@@ -66,6 +66,7 @@ review_override               overridden      .    -    .    .    .    .    .   
                                              none serv tadm edit publ subm revw wadm audt intg recm ovrd ownr hold dele invs empl
 release_payment               payable         .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
 release_lines                 proposed        .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
+release_file                  proposed        .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
 void_release                  released        .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
 void_releases                 released        .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
 acknowledge_document          payable         .    Y    .    .    .    .    .    -    -    Y    -    .    -    -    -    -    -
