@@ -63,7 +63,21 @@ outbox_streams = tenant_table(
     check("sent_within_known", "sent_sequence between 0 and last_sequence"),
     check("never_forgotten", "sent_sequence = last_sequence or due_at is not null or parked_at is not null"),
     Index("outbox_streams_due", "destination", "tenant_id", "due_at", postgresql_where=text("due_at is not null")),
+    Index(
+        "outbox_streams_failing", "tenant_id", "destination", "document_id", postgresql_where=text("attempt_count > 0")
+    ),
     key=("destination", "document_id"),
+)
+
+# The destinations that a tenant has added. The sequencer advances their streams beside those of the deployment's own.
+outbox_subscriptions = tenant_table(
+    "outbox_subscriptions",
+    required("destination", Text),
+    required("paused", Boolean, default="false"),
+    required("outage_count", Integer, default="0"),
+    optional("resting_until", Moment),
+    refers("feed", "outbox_feeds"),
+    key=("destination",),
 )
 
 # The deployment's destinations that a relay has ever served. Until Kafka is among them, the feed is the publication.

@@ -8,9 +8,12 @@ import structlog
 
 from app.db.database import Database
 from app.db.jobs import Handler
+from app.notifications.service import sending
+from app.workers.dispatcher import Dispatcher
 from app.workers.job_runner import JobRunner
 from app.workers.kafka_settings import KafkaSettings
 from app.workers.loop import Loop
+from app.workers.notifier import Notifier
 from app.workers.relay import Relay
 from app.workers.sequencer import sequence_audit, sequence_events
 
@@ -20,12 +23,23 @@ STOP_SECONDS = 3.0
 
 
 class Workers:
-    """`db` logs in as a member of attestary_worker. Only jobs of the kinds in `handlers` are claimed."""
+    """`db` logs in as a member of attestary_worker. Only jobs of the kinds in `handlers` are claimed.
 
-    def __init__(self, db: Database, *, kafka: KafkaSettings | None, handlers: Mapping[str, Handler]) -> None:
+    Without `post`, notifications and webhooks are left to other workers.
+    """
+
+    def __init__(
+        self,
+        db: Database,
+        *,
+        kafka: KafkaSettings | None,
+        handlers: Mapping[str, Handler],
+        post: sending.Post | None = None,
+    ) -> None:
         self._db = db
         self._kafka = kafka
-        self._handlers = handlers
+        self._handlers = {**handlers, **sending.handlers(post)} if post else handlers
+        self._post = post
         self._stopping = Event()
         self._loops: list[Loop] = []
 
@@ -44,6 +58,12 @@ class Workers:
         if self._kafka:
             relay = Relay(self._db, self._kafka, stopping)
             self._loops.append(Loop("relay", relay.step, stopping, finish=relay.close))
+        if self._post:
+            dispatcher = Dispatcher(self._db, self._post.egress, stopping)
+            self._loops += [
+                Loop("notifier", Notifier(self._db, self._post).step, stopping),
+                Loop("webhooks", dispatcher.step, stopping, finish=dispatcher.wait_for_lanes),
+            ]
         for loop in self._loops:
             loop.start()
 
@@ -57,7 +77,9 @@ class Workers:
                 log.warning("worker_left_behind", loop=loop.name)
 
     def drain(self) -> None:
-        """Sequence and run due jobs on the caller's thread until nothing is left. It sends nothing to Kafka."""
-        runner = JobRunner(self._db, self._handlers)
-        while any([sequence_events(self._db), sequence_audit(self._db), runner.run_due()]):
+        """Do what is due on the caller's thread until nothing is left. It sends nothing to Kafka."""
+        steps = [JobRunner(self._db, self._handlers).run_due]
+        if self._post:
+            steps += [Notifier(self._db, self._post).step, Dispatcher(self._db, self._post.egress, Event()).run_due]
+        while any([sequence_events(self._db), sequence_audit(self._db), *(step() for step in steps)]):
             pass

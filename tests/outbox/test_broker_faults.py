@@ -10,9 +10,14 @@ import pytest
 
 from app.outbox.service import delivery
 from app.workers import KafkaSettings
+from app.workers.relay import ATTEMPTS
 from tests.outbox.events import backlog, envelopes, send_all, sequences, stream, submitted
+from tests.support.company import ok
 from tests.support.servers.kafka_mock import MESSAGE_TOO_LARGE, NOT_ENOUGH_REPLICAS, TOPIC_AUTHORIZATION_FAILED
 from tests.workers.running import PATIENCE, drain, running, worker_threads
+
+# By their codes in the Kafka protocol. The client has no name for the last.
+LASTING = {"invalid-timestamp": 32, "invalid-record": 87}
 
 WORKER = """
 import sys
@@ -91,6 +96,24 @@ def test_a_missing_right_parks_nothing_and_is_tried_ever_more_seldom(acme, invoi
 
     assert waits == [0.25, 0.5, 1, 2, 4, 8, 15, 15]
     assert {(row.attempt_count, row.last_error_code) for row in backlog(acme)} == {(8, "TopicAuthorizationFailedError")}
+    send_all(relay)
+    assert sequences(broker.read(topic), invoice) == [1, 2]
+
+
+@pytest.mark.parametrize("error", LASTING.values(), ids=LASTING)
+def test_any_error_that_one_event_keeps_meeting_parks_it(acme, invoice, broker, topic, relay_to, clock, error):
+    # Each attempt is made twice: in its batch, and then alone.
+    broker.fail_produce(error, times=2 * ATTEMPTS)
+    relay, states = relay_to(broker), []
+
+    for _ in range(ATTEMPTS):
+        relay.settle(relay.send(relay.claim()))
+        states += [each["state"] for each in ok(acme.erp.get("/failed-deliveries"))["items"]]
+        clock.advance(minutes=1)
+
+    assert states == ["RETRYING"] * (ATTEMPTS - 1) + ["PARKED"]
+    assert (relay.claim(), broker.pending_faults) == ([], 0)
+    assert ok(acme.wanda.post("/failed-deliveries/replay", {})) == {"streams": 1}
     send_all(relay)
     assert sequences(broker.read(topic), invoice) == [1, 2]
 

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from threading import Barrier
-from uuid import UUID
 
 import jsonschema
 import pytest
@@ -175,7 +174,7 @@ def test_scenario_10_approving_outlives_the_broker_and_the_backlog_follows(acme,
     settings = KafkaSettings(kafka.bootstrap_servers, topic)
     with running(db, settings):
         invoice = submitted(acme)
-        eventually(lambda: acme.rows("outbox_streams", "sent_sequence = 2"))
+        eventually(lambda: acme.rows("outbox_streams", "destination = 'kafka' and sent_sequence = 2"))
         kafka.stop()
         for person in (acme.anna, acme.bo, acme.fia):
             person.approves(invoice)
@@ -204,7 +203,8 @@ def test_an_event_the_broker_refuses_parks_only_its_document_until_a_replay(acme
     relay = relay_to(kafka)
 
     def replay(document):
-        return db.run(UUID(acme.id), lambda tx: delivery.replay(tx, UUID(document.id), KAFKA))
+        body = {"destination": KAFKA, "documentId": document.id}
+        return ok(acme.erp.post("/failed-deliveries/replay", body))["streams"]
 
     with capture_logs() as logs:
         send_all(relay)
@@ -221,7 +221,10 @@ def test_an_event_the_broker_refuses_parks_only_its_document_until_a_replay(acme
     parked = [entry["event_id"] for entry in logs if entry["event"] == "outbox_stream_parked"]
     assert parked == [acme.events(poisoned)[2]["eventId"]]
 
-    assert (replay(innocent), replay(poisoned)) == (False, True)
+    (listed,) = ok(acme.erp.get("/failed-deliveries"))["items"]
+    assert (listed["destination"], listed["state"], listed["eventId"]) == (KAFKA, "PARKED", parked[0])
+
+    assert (replay(innocent), replay(poisoned)) == (0, 1)
     send_all(relay)
     again = stream(acme, poisoned)
     assert (again.sent_sequence, again.attempt_count, bool(again.parked_at)) == (2, 2, True)

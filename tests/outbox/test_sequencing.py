@@ -10,7 +10,7 @@ from app.audit.model import Fact
 from app.db.tx import PLATFORM
 from app.kernel.ids import new_id
 from app.outbox.model import KAFKA, Delivery
-from app.outbox.service import delivery, sequencing
+from app.outbox.service import delivery, sequencing, subscriptions
 from app.workers.sequencer import sequence_events
 from tests.outbox.events import announce, feed, stream, submitted
 from tests.support.company import Company
@@ -134,7 +134,8 @@ def test_events_that_arrive_during_a_lease_wait_for_it_and_are_not_forgotten(acm
 
 def test_each_destination_has_a_stream_of_its_own(acme, db):
     invoice = submitted(acme)
-    db.run(UUID(acme.id), lambda tx: sequencing.sequence(tx, further_destinations=["archive"]))
+    db.run(UUID(acme.id), lambda tx: subscriptions.subscribe(tx, "archive", paused=False))
+    drain(db)
 
     (held,) = claim(db, "archive")
     db.run(PLATFORM, lambda tx: delivery.settle(tx, [Delivery(held, acknowledged=2)]))

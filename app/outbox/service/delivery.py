@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from uuid import UUID
 
 from app.db.tx import Tx, Values
 from app.kernel.ids import new_id
@@ -32,21 +31,23 @@ def claim(tx: Tx, destination: str, streams: int = _STREAMS_PER_CLAIM) -> list[C
     return store.claim(tx, new_id(), destination, tenants, share=share, depth=_EVENTS_PER_STREAM, until=until)
 
 
+def claim_next(tx: Tx, destination: str, lease: timedelta) -> Claim | None:
+    """Lease the stream that has been due longest, at a destination of the transaction's tenant."""
+    until = tx.now + lease
+    claims = store.claim(tx, new_id(), destination, [tx.tenant_id], share=1, depth=_EVENTS_PER_STREAM, until=until)
+    return claims[0] if claims else None
+
+
 def settle(tx: Tx, deliveries: Sequence[Delivery]) -> list[Delivery]:
     """End the leases, and give the deliveries that were recorded. One whose stream has a new holder changes nothing."""
     recorded = store.settle(tx, [_outcome(delivery, tx.now) for delivery in deliveries])
     return [delivery for delivery in deliveries if delivery.claim.document_id in recorded]
 
 
-def replay(tx: Tx, document_id: UUID, destination: str) -> bool:
-    """Try a parked stream again, from the event that was refused. False if it was not parked."""
-    return store.unpark(tx, document_id, destination)
-
-
 def _outcome(delivery: Delivery, now: datetime) -> Values:
-    held = delivery.claim
-    failures = (0 if delivery.acknowledged else held.attempt_count) + (delivery.error_code is not None)
-    wait = min(FIRST_RETRY * 2 ** min(failures - 1, 16), LONGEST_RETRY) if delivery.error_code else timedelta()
+    held, failures, wait = delivery.claim, delivery.failures, timedelta()
+    if delivery.error_code:
+        wait = delivery.retry_after or min(FIRST_RETRY * 2 ** min(failures - 1, 16), LONGEST_RETRY)
     return {
         "tenant_id": held.tenant_id,
         "destination": held.destination,

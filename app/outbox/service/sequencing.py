@@ -1,10 +1,9 @@
 """Giving committed events their feed positions, and handing them to each destination's streams."""
 
-from collections.abc import Iterable
 from uuid import UUID
 
 from app.db.tx import Tx
-from app.outbox.model import KAFKA
+from app.outbox.model import KAFKA, NOTIFICATIONS
 from app.outbox.store import feeds as store
 
 BATCH = 500
@@ -15,7 +14,7 @@ def waiting_tenants(tx: Tx) -> list[UUID]:
     return store.waiting_tenants(tx)
 
 
-def sequence(tx: Tx, batch: int = BATCH, *, further_destinations: Iterable[str] = ()) -> int:
+def sequence(tx: Tx, batch: int = BATCH) -> int:
     """Place the tenant's oldest waiting events and give their number: 0 if its feed is held or another worker is at it.
 
     Kafka's streams advance with or without a relay, so that one added later delivers everything.
@@ -23,4 +22,4 @@ def sequence(tx: Tx, batch: int = BATCH, *, further_destinations: Iterable[str] 
     last = store.try_lock(tx)
     if last is None:
         return 0
-    return store.place(tx, last, batch, [KAFKA, *further_destinations]) - last
+    return store.place(tx, last, batch, [KAFKA, NOTIFICATIONS]) - last

@@ -12,6 +12,7 @@ _WAITING_TENANTS = backlog.waiting_tenants("outbox_events", "position")
 _TRY_LOCK = Sql(
     select(feeds.c.last_position).where(mine(feeds), ~feeds.c.held).with_for_update(key_share=True, skip_locked=True)
 )
+_LOCK = Sql(select(feeds.c.last_position).where(mine(feeds)).with_for_update(key_share=True), locks=True)
 _placing = backlog.placing(
     "outbox_events", "position", also=", sequenced_at = :now", returning="document_id, document_event_sequence"
 )
@@ -19,9 +20,13 @@ _PLACE = Sql(
     f"""
     with {_placing},
     streams as (
-        insert into outbox_streams as stream (tenant_id, destination, document_id, last_sequence, due_at)
-        select :tenant, destination, document_id, max(document_event_sequence), :now
-          from placed, unnest(cast(:destinations as text[])) destination
+        insert into outbox_streams as stream (tenant_id, destination, document_id, sent_sequence, last_sequence, due_at)
+        -- A destination that is added in the middle of a document's life gets its events from there on.
+        select :tenant, destination, document_id, min(document_event_sequence) - 1, max(document_event_sequence), :now
+          from placed, unnest(
+                   cast(:destinations as text[])
+                   || array(select destination from outbox_subscriptions where tenant_id = :tenant)
+               ) destination
          group by destination, document_id
          -- The order in which a relay locks them, or the two would deadlock.
          order by destination, document_id
@@ -53,6 +58,11 @@ def try_lock(tx: Tx) -> int | None:
     """The feed's last position, or None if it is held or another sequencer has it."""
     row = tx.first(_TRY_LOCK)
     return int(row.last_position) if row else None
+
+
+def lock(tx: Tx) -> int:
+    """Wait for the tenant's sequencer and keep it out. Gives the feed's last position."""
+    return int(tx.rows(_LOCK)[0].last_position)
 
 
 def place(tx: Tx, after: int, batch: int, destinations: list[str]) -> int:

@@ -33,10 +33,11 @@ _CLAIM = Sql(
                              where destination = :destination and tenant_id = chosen.id and due_at <= :now
                              order by due_at limit :share for no key update skip locked) due
          ))
-        returning tenant_id, document_id, sent_sequence, last_sequence, attempt_count,
+        returning tenant_id, document_id, sent_sequence, last_sequence, attempt_count, last_error_code,
                   (select stream_epoch from outbox_feeds feed where feed.tenant_id = outbox_streams.tenant_id) as epoch
     )
     select claimed.tenant_id, claimed.document_id, claimed.sent_sequence, claimed.attempt_count,
+           claimed.last_error_code,
            event.id, event.event_type, event.document_event_sequence, event.occurred_at, event.traceparent,
            cast(event.payload || jsonb_build_object('streamEpoch', claimed.epoch) as text) as body
       from claimed,
@@ -75,14 +76,6 @@ _SETTLE = Sql(
     """,
     writes=True,
 )
-_UNPARK = Sql(
-    """
-    update outbox_streams set parked_at = null, due_at = :now
-     where tenant_id = :tenant and destination = :destination and document_id = :document_id and parked_at is not null
-    returning document_id
-    """,
-    writes=True,
-)
 
 
 def register(tx: Tx, destination: str) -> None:
@@ -109,7 +102,9 @@ def claim(
         until=until,
     )
     claims = []
-    for stream, of_stream in groupby(rows, lambda r: (r.tenant_id, r.document_id, r.sent_sequence, r.attempt_count)):
+    for stream, of_stream in groupby(
+        rows, lambda r: (r.tenant_id, r.document_id, r.sent_sequence, r.attempt_count, r.last_error_code)
+    ):
         events = tuple(
             Outgoing(r.id, r.event_type, r.document_event_sequence, r.occurred_at, r.traceparent, r.body.encode())
             for r in of_stream
@@ -123,7 +118,3 @@ def settle(tx: Tx, outcomes: Sequence[Values]) -> set[UUID]:
     # Locked in the sequencer's order, or the two would deadlock.
     rows = as_json(sorted(outcomes, key=lambda row: (row["tenant_id"], row["destination"], row["document_id"])))
     return {row.document_id for row in tx.rows(_SETTLE, rows=rows)}
-
-
-def unpark(tx: Tx, document_id: UUID, destination: str) -> bool:
-    return tx.first(_UNPARK, document_id=document_id, destination=destination, now=tx.now) is not None

@@ -1,0 +1,1 @@
+"""The ways a message travels, each with the escaping that keeps names text."""
