@@ -22,6 +22,7 @@ from app.db.tx import Tx
 from app.kernel.actor import Actor
 from app.kernel.etag import Tag
 from app.kernel.refusal import Refusal
+from app.outbox.egress.guard import Guard
 
 T = TypeVar("T")
 
@@ -38,6 +39,8 @@ class Services:
     files_origin: str | None = None
     # Storage that hangs must not take the threads that approvals need.
     transfers: Semaphore = field(default_factory=lambda: Semaphore(8))
+    # Judges the addresses of webhooks and chats.
+    guard: Guard = field(default_factory=Guard)
 
 
 def shaped_like(model: Any) -> BeforeValidator:

@@ -13,7 +13,8 @@ from app.authz.tokens import TokenVerifier
 from app.commands.gateway import Gateway
 from app.db.database import Database
 from app.kernel.clock import system_clock
-from app.wiring import files
+from app.notifications.channels.mail import Mailer
+from app.wiring import deliveries, files
 from app.wiring.handlers import job_handlers
 from app.wiring.settings import Settings
 from app.wiring.web import add_pages
@@ -33,9 +34,8 @@ def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | No
     db = open_database(settings)
     rate_limit = RateLimit(settings.rate_limit_per_second, system_clock)
     secret_key = settings.secret_key.get_secret_value().encode()
-    app = create_app(
-        Services(Gateway(db), tokens, rate_limit, secret_key, files.storage(settings), settings.files_origin)
-    )
+    storage, guard = files.storage(settings), deliveries.guard(settings)
+    app = create_app(Services(Gateway(db), tokens, rate_limit, secret_key, storage, settings.files_origin, guard=guard))
     add_pages(app)
     own_lifespan = app.router.lifespan_context
 
@@ -50,9 +50,11 @@ def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | No
 
 
 @contextmanager
-def running_workers(settings: Settings) -> Iterator[Workers]:
+def running_workers(settings: Settings, mailer: Mailer | None = None) -> Iterator[Workers]:
+    """`mailer` takes the mail if the settings name no server."""
     with closing(open_database(settings)) as db:
-        workers = Workers(db, kafka=settings.kafka(), handlers=job_handlers(settings))
+        post = deliveries.post(settings, mailer)
+        workers = Workers(db, kafka=settings.kafka(), handlers=job_handlers(settings), post=post)
         try:
             workers.start()
             yield workers

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from app.db.roles import DatabaseRole
-from app.wiring import DEV_ISSUER
+from app.wiring import DEV_ISSUER, deliveries
 from app.wiring.database import connection_faults, login_faults
 from app.wiring.errors import CannotRun
 from app.wiring.files import storage_faults, storage_named
@@ -37,7 +37,8 @@ def for_serve() -> Settings:
 
 def for_worker() -> Settings:
     required = ("database_url", "master_keys", "scanner")
-    return _read(required, _no_dev_issuer, storage_named, storage_faults, _login_of(DatabaseRole.WORKER))
+    checks = (_no_dev_issuer, storage_named, storage_faults, deliveries.links_have_a_target)
+    return _read(required, *checks, _login_of(DatabaseRole.WORKER))
 
 
 def for_tenant_creation() -> Settings:
@@ -76,7 +77,7 @@ def _read(required: tuple[str, ...], *checks: Check) -> Settings:
     faults += (f"{variable(field)} is not set. {_IF_MISSING[field]}" for field in missing)
     if "issuers" not in unreadable:
         faults += _issuer_faults(settings)
-    for check in (_kafka_faults, *checks):
+    for check in (_kafka_faults, deliveries.faults, *checks):
         faults += check(settings)
     if faults:
         raise CannotRun(*faults)

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import BeforeValidator, Field, SecretStr, field_validator
+from pydantic import BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.attachments.clamd import address_of
@@ -85,6 +85,30 @@ class Settings(BaseSettings):
     files_origin: str | None = None
     """Where links to files point, such as `https://acme-files.example`: a second host name for the same API
     processes, which then serves nothing else. Required by `serve`. `dev` opens a second port"""
+
+    public_url: str | None = None
+    """Where people reach the pages, such as `https://approvals.acme.example`. Links in notifications point there, so
+    `worker` needs it to send any. `dev` uses its own address"""
+    smtp_host: str | None = None
+    """The mail server; see [Notifications](notifications.md). Without it no mail is sent, and `dev` shows it at
+    `/dev/mail`"""
+    smtp_port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    """By default 587, 465 or 25, for `starttls`, `tls` or `none`"""
+    smtp_security: Annotated[Literal["starttls", "tls", "none"], _ANY_CASE] = "starttls"
+    """`starttls`, `tls` or `none`. The server's certificate and name are always checked"""
+    smtp_mail_from: str | None = None
+    """The sender, such as `Approvals <approvals@acme.example>`. Required with a mail server"""
+    smtp_username: str | None = None
+    """If the server wants a login"""
+    smtp_password: SecretStr | None = None
+    """Required with a user name, and refused with `none`"""
+    smtp_ca_file: Path | None = None
+    """PEM certificates to trust in place of the system's"""
+    egress_allowed_networks: Annotated[tuple[str, ...], NoDecode] = ()
+    """Private addresses or networks, with commas between them, that every tenant's webhooks and chats may call, also
+    over plain HTTP; see [Webhooks](webhooks.md)"""
+    egress_ca_file: Path | None = None
+    """PEM certificates that webhooks and chats trust beside the system's"""
 
     kafka_bootstrap_servers: str | None = None
     """`host:port`, with commas between several. Without it, events are served only by the feed; see
@@ -179,20 +203,22 @@ class Settings(BaseSettings):
             raise ValueError("must be tcp://host:port, unix:///path/to/socket, or none") from None
         return given
 
-    @field_validator("files_origin", "s3_endpoint")
+    @field_validator("public_url", "files_origin", "s3_endpoint")
     @classmethod
     def _is_an_origin(cls, given: str | None) -> str | None:
         if given is not None and not ((found := _ORIGIN.fullmatch(given)) and int(found["port"] or 0) < 2**16):
             raise ValueError("must be a scheme, a host and at most a port, such as https://files.example")
         return given and given.lower().rstrip("/")
 
-    @field_validator("trusted_proxies", mode="before")
+    @field_validator("trusted_proxies", "egress_allowed_networks", mode="before")
     @classmethod
-    def _are_networks(cls, given: str | tuple[str, ...]) -> tuple[str, ...]:
+    def _are_networks(cls, given: str | tuple[str, ...], about: ValidationInfo) -> tuple[str, ...]:
         try:
             networks = [ip_network(part.strip()) for part in (given.split(",") if isinstance(given, str) else given)]
         except ValueError:
             raise ValueError("must list addresses or networks, such as 10.0.0.7,10.1.0.0/16") from None
         if any(network.prefixlen == 0 for network in networks):
+            if about.field_name == "egress_allowed_networks":
+                raise ValueError("must not cover every address, or any tenant could call into your own network")
             raise ValueError("must not cover every address, or any caller could choose the address that is audited")
         return tuple(map(str, networks))

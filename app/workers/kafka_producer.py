@@ -10,16 +10,29 @@ from collections.abc import Sequence
 from contextlib import suppress
 from threading import Event
 
-from aiokafka import AIOKafkaProducer
-from aiokafka.errors import MessageSizeTooLargeError, RecordListTooLargeError
+from aiokafka import AIOKafkaProducer, errors
 
 from app.outbox.model import Delivery
 from app.workers.kafka_record import headers
 from app.workers.kafka_settings import KafkaSettings
 
 TIMED_OUT = "AcknowledgementTimeout"
-# The broker will never take these records. Anything else, a missing right included, is an outage and parks nothing.
-REFUSALS = frozenset({MessageSizeTooLargeError.__name__, RecordListTooLargeError.__name__})
+# The broker will never take these records.
+REFUSALS = frozenset({errors.MessageSizeTooLargeError.__name__, errors.RecordListTooLargeError.__name__})
+# These would meet any event, as would those that the client calls retriable. Any other error may be the event's own.
+_OUTAGES = (
+    errors.AuthenticationFailedError,
+    errors.BrokerNotAvailableError,
+    errors.ClusterAuthorizationFailedError,
+    errors.InvalidTopicError,
+    errors.KafkaTimeoutError,
+    errors.KafkaUnavailableError,
+    errors.ProducerClosed,
+    errors.ReplicaNotAvailableError,
+    errors.SaslAuthenticationFailed,
+    errors.TopicAuthorizationFailedError,
+    OSError,
+)
 
 _REQUEST_TIMEOUT_MS = 10_000
 # On stopping, acknowledgements already on their way are awaited this long, or every restart would cause repeats.
@@ -41,7 +54,7 @@ class Producer:
         if self._runner is None:
             self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         for delivery in deliveries:
-            delivery.error_code = None
+            delivery.error_code, delivery.suspect = None, False
         try:
             self._runner.run(self._send_until(deliveries, deadline))
         finally:
@@ -88,6 +101,7 @@ class Producer:
                 delivery.acknowledged += 1
         except Exception as error:
             delivery.error_code = type(error).__name__
+            delivery.suspect = not (isinstance(error, _OUTAGES) or getattr(error, "retriable", False))
 
     async def _connect(self) -> AIOKafkaProducer:
         settings = self._settings

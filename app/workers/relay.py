@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from threading import Event
 
 import structlog
-from aiokafka.errors import CorruptRecordException, OutOfOrderSequenceNumber, UnknownError
 
 from app.db.database import Database
 from app.db.tx import PLATFORM
@@ -20,8 +19,8 @@ log = structlog.get_logger()
 
 # Half the lease, which leaves the other half for settling.
 SEND_SECONDS = streams.LEASE.total_seconds() / 2
-# The broker judges a batch as a whole, so any of these may be the fault of another document's event.
-_OF_A_BATCH = REFUSALS | {error.__name__ for error in (CorruptRecordException, OutOfOrderSequenceNumber, UnknownError)}
+# An error that does not say whether it will last parks a stream once it has lasted this many attempts.
+ATTEMPTS = 8
 
 
 class Relay:
@@ -59,12 +58,14 @@ class Relay:
         deadline = time.monotonic() + self._send_seconds
         deliveries = [Delivery(claim) for claim in claims]
         self._producer.send(deliveries, deadline)
-        for suspect in [delivery for delivery in deliveries if delivery.error_code in _OF_A_BATCH]:
+        # The broker judges a batch as a whole, so an error may be the fault of another document's event.
+        for suspect in [delivery for delivery in deliveries if delivery.suspect]:
             if self._stopping.is_set() or time.monotonic() >= deadline:
                 break
             # Only an event that is refused when it travels alone parks its stream.
             self._producer.send([suspect], deadline)
-            suspect.refused = suspect.error_code in REFUSALS
+            lasting = suspect.failures >= ATTEMPTS and suspect.error_code == suspect.claim.last_error_code
+            suspect.refused = suspect.error_code in REFUSALS or (suspect.suspect and lasting)
         return deliveries
 
     def settle(self, deliveries: Sequence[Delivery]) -> None:

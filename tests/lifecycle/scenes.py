@@ -8,6 +8,7 @@ from datetime import timedelta
 from app.kernel.actor import Role
 from tests.support import lifecycle, paying
 from tests.support.company import Company, Document, ok
+from tests.support.deliveries import idle_webhook
 from tests.support.invoices import ubl_invoice
 from tests.support.payments import pain001, payment
 from tests.support.policies import claim_of, invoice_of, money, owner, payslip_of, step, template
@@ -112,6 +113,17 @@ def _approved(stage, body):
 def anything(stage):
     names = dict.fromkeys(("ref", "roleKey", "groupRef", "documentType"), unused_name())
     return Scene(stage, names)
+
+
+def webhook(stage):
+    made = idle_webhook(stage.erp)
+    return Scene(stage, {"webhookId": made["webhookId"]}, {"webhook": made["etag"]})
+
+
+def reachable(stage):
+    if stage.rows("memberships", "ref = 'none' and email is null"):
+        stage.syncs(members=[{"ref": ref, "email": f"{ref}@acme.example"} for ref in ROLES])
+    return Scene(stage)
 
 
 def builtin(stage):

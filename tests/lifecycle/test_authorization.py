@@ -80,6 +80,19 @@ dispute_payslip               payslip         .    -    .    .    .    .    .   
 resolve_payslip_dispute       disputed        .    Y    .    .    .    .    .    Y    -    -    -    .    Y    -    -    -    -
 
                                              none serv tadm edit publ subm revw wadm audt intg recm ovrd ownr hold dele invs empl
+create_webhook                anything        -    Y    -    -    -    -    -    -    -    Y    -    -    -    -    -    -    -
+change_webhook                webhook         .    Y    .    .    .    .    .    .    .    Y    .    .    .    .    .    .    .
+rotate_webhook_secret         webhook         .    Y    .    .    .    .    .    .    .    Y    .    .    .    .    .    .    .
+resend_to_webhook             webhook         .    Y    .    .    .    .    .    .    .    Y    .    .    .    .    .    .    .
+delete_webhook                webhook         .    Y    .    .    .    .    .    .    .    Y    .    .    .    .    .    .    .
+replay_failed_deliveries      anything        -    Y    -    -    -    -    -    Y    -    Y    -    -    -    -    -    -    -
+retry_failed_notifications    anything        -    Y    Y    -    -    -    -    Y    -    -    -    -    -    -    -    -    -
+put_notification_preferences  anything        Y    -    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y
+put_notification_chat         anything        Y    -    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y
+delete_notification_chat      anything        Y    -    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y
+send_test_notification        reachable       Y    -    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y
+
+                                             none serv tadm edit publ subm revw wadm audt intg recm ovrd ownr hold dele invs empl
 sync_directory                anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 put_member                    anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 put_legal_entity              anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -

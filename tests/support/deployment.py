@@ -28,6 +28,7 @@ from app.db.migrate import upgrade
 from app.db.roles import DatabaseRole, ensure_login
 from app.dev.issuer import DEV_ISSUER, DevIssuer
 from app.kernel.clock import system_clock, to_milliseconds
+from app.outbox.egress.guard import Guard
 from app.wiring.web import add_pages
 from tests.support.catalogue import check_stored_events
 
@@ -109,7 +110,8 @@ class Deployment:
                 static_keys={DEV_ISSUER: self.issuer.jwks},
             )
             limit, secret = RateLimit(rate_limit, self.clock), self._password.encode()
-            app = create_app(Services(Gateway(db), tokens, limit, secret, storage or self.storage, files_origin))
+            stored, guard = storage or self.storage, Guard(("127.0.0.1/32",))
+            app = create_app(Services(Gateway(db), tokens, limit, secret, stored, files_origin, guard=guard))
             add_pages(app)
             server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_keep_alive=3600))
             thread = threading.Thread(target=server.run, args=([listener],))

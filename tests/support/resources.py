@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from tests.support import paying
 from tests.support.books import Export
 from tests.support.company import ok
+from tests.support.deliveries import idle_webhook
 from tests.support.policies import invoice_of, money, payslip_of, step, template
 
 
@@ -47,6 +48,10 @@ class Resources:
             authority=[{"ref": ref, "memberRef": ref, "maximumAmount": money("1.00 SEK")}],
         )
         return ref
+
+    @cached_property
+    def webhook(self):
+        return idle_webhook(self.company.omni)
 
     @cached_property
     def backtest(self):
@@ -128,6 +133,7 @@ RESOURCES = {
     "investigationId": lambda own: own.investigation["investigationId"],
     "releaseId": lambda own: own.release["releaseId"],
     "caseId": lambda own: own.remediation_case,
+    "webhookId": lambda own: own.webhook["webhookId"],
     "overrideId": lambda own: own.override["overrideId"],
     "acknowledgementId": lambda own: own.acknowledgement["acknowledgementId"],
 }

@@ -1,12 +1,9 @@
 """A real S3 server on loopback: the `minio` fixture."""
 
-import fcntl
 import os
 import secrets
-import shutil
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -17,36 +14,15 @@ import pytest
 from obstore.store import S3Store
 
 from app.attachments.blobs import Bucket
-from app.dev import postgres
 from app.dev.postgres.errors import last_lines
-from app.dev.postgres.places import cache_dir, lock_file
-from tests.support.servers.missing import missing_server
+from tests.support.servers.programs import find_program
 
 _START_SECONDS = 90
-_DOWNLOAD_SECONDS = 280
-
-
-def find_minio():
-    """The one on PATH, else conda-forge's, fetched once."""
-    if on_path := shutil.which("minio"):
-        return on_path
-    prefix = cache_dir() / "minio"
-    with lock_file(cache_dir() / "minio.lock") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (prefix / ".complete").exists():
-            shutil.rmtree(prefix, ignore_errors=True)
-            command = [sys.executable, "-P", Path(postgres.__file__).with_name("conda.py"), "minio-server", prefix]
-            try:
-                subprocess.run(command, check=True, capture_output=True, text=True, timeout=_DOWNLOAD_SECONDS)
-            except subprocess.SubprocessError as error:
-                missing_server("MinIO", f"fetching it from conda-forge failed: {last_lines(str(error.stderr))}")
-            (prefix / ".complete").touch()
-    return prefix / "bin" / "minio"
 
 
 class Minio:
     def __init__(self, folder):
-        self._program, self._folder, self._process = find_minio(), folder, None
+        self._program, self._folder, self._process = find_program("MinIO", "minio", "minio-server"), folder, None
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._address = f"127.0.0.1:{free.getsockname()[1]}"
         self.bucket = Bucket(f"http://{self._address}", "files", "us-east-1", "attestary", secrets.token_hex(16))
