@@ -5,6 +5,9 @@ from uuid import UUID
 
 from app.kernel.canonical import Json
 
+# On a document's own chain. It is what makes the absence of the document's earlier contents and files legitimate.
+ERASED = "DOCUMENT_ERASED"
+
 
 class SubjectType(StrEnum):
     DOCUMENT = "DOCUMENT"
@@ -59,3 +62,35 @@ class Head:
 
     length: int = 0
     hash: bytes | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded:
+    """An entry as it is found, in the database or in an evidence pack."""
+
+    # The JSON that its hash covers.
+    covered: Json
+    hash: bytes
+    # In the tenant's ledger, from 1. None until it has been given one.
+    position: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Sealed:
+    """The tenant's newest checkpoint."""
+
+    size: int
+    root: bytes
+    note: str
+    signed_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class StoredKey:
+    key_no: int
+    verifier_key: str
+    # None once the key is retired.
+    sealed_seed: bytes | None
+    # A note that names the key before this one, and that both have signed.
+    succession: str | None
+    created_at: datetime

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
-from app.audit import rules, store
+from app.audit import rules
 from app.audit.model import Entry, Fact, Head, Subject, SubjectType
+from app.audit.store import entries as store
 from app.db import contents
 from app.db.tx import Later, Tx
 from app.kernel.actor import Actor

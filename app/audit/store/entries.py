@@ -20,7 +20,9 @@ _COUNT_RECENT = Sql(
     )
 )
 _WAITING_TENANTS = backlog.waiting_tenants("audit_events", "sequence_no")
-_TRY_LOCK = Sql("select pg_try_advisory_xact_lock(hashtextextended('ledger:' || cast(:tenant as text), 0)) as taken")
+_LEDGER = "hashtextextended('ledger:' || cast(:tenant as text), 0)"
+_TRY_LOCK = Sql(f"select pg_try_advisory_xact_lock({_LEDGER}) as taken")
+_LOCK = Sql(f"select true as taken from pg_advisory_xact_lock({_LEDGER})", locks=True)
 _LAST_POSITION = Sql(select(func.coalesce(func.max(events.c.sequence_no), 0).label("last")).where(mine(events)))
 _PLACE = Sql(
     f"with {backlog.placing('audit_events', 'sequence_no')} select count(*) as placed from placed", writes=True
@@ -48,10 +50,13 @@ def waiting_tenants(tx: Tx) -> list[UUID]:
     return [row.tenant_id for row in tx.rows(_WAITING_TENANTS)]
 
 
-def try_lock_positions(tx: Tx) -> int | None:
-    """The tenant's last position, or None while another transaction is giving positions."""
-    lock, last = tx.ask(_TRY_LOCK), tx.ask(_LAST_POSITION)
-    return int(last.get()[0].last) if lock.get()[0].taken else None
+def ask_lock(tx: Tx, *, wait: bool) -> Later[bool]:
+    """The one lock for a tenant's positions, tree, checkpoint and signing keys. Ask for them after it."""
+    return tx.ask(_LOCK if wait else _TRY_LOCK).map(lambda rows: bool(rows[0].taken))
+
+
+def ask_last_position(tx: Tx) -> Later[int]:
+    return tx.ask(_LAST_POSITION).map(lambda rows: int(rows[0].last))
 
 
 def place(tx: Tx, after: int, batch: int) -> int:
