@@ -1,0 +1,142 @@
+"""`attestary audit verify`: choosing the tenants, showing progress, and telling what was found."""
+
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from uuid import UUID
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from app.audit.notes import LARGEST_NOTE, BadNote, Checkpoint, Note, VerifierKey
+from app.audit.rules import origin_of
+from app.cli.terminal import say
+from app.db.database import Database
+from app.db.keyring import CannotDecrypt
+from app.db.tx import PLATFORM
+from app.directory.service import tenants
+from app.kernel.refusal import Refusal
+from app.queries.evidence import all_tenants
+from app.records.evidence.service.inspection import Inspection, Tally
+from app.wiring import checks, evidence, files
+from app.wiring.build import open_database
+from app.wiring.errors import CannotRun
+from app.wiring.keys import kept_master_key
+from app.wiring.logs import configure_logging
+from app.wiring.settings import Settings
+
+Kept = list[tuple[str, bytes]]
+
+
+def verify_tenants(
+    slugs: list[str], checkpoints: list[Path], keys: Sequence[VerifierKey], data_dir: Path | None, *, with_files: bool
+) -> bool:
+    """Whether everything holds."""
+    kept = _by_origin(checkpoints)
+    settings = _of_development(data_dir) if data_dir else checks.for_audit()
+    configure_logging(settings.model_copy(update={"log_level": "error"}))
+    blobs, archive, faults = files.blobs(settings) if with_files else None, evidence.archive(settings), 0
+    try:
+        with closing(open_database(settings)) as db:
+            chosen = _tenants(db, slugs)
+            # A whole tenant can have been removed, and then only such a checkpoint tells.
+            for origin in kept.keys() - {origin_of(tenant_id) for tenant_id in chosen.values()}:
+                say(f"[no-such-ledger] {kept[origin][0][0]} is a checkpoint of {origin}, which is not being checked.")
+                faults += 1
+            for slug, tenant_id in chosen.items():
+                say(f"Tenant {slug}")
+                with closing(_Bar()) as bar:
+                    outside = chain(kept.get(origin_of(tenant_id), ()), archive.of(tenant_id))
+                    inspection = Inspection(db, tenant_id, blobs, outside, keys, bar.advance)
+                    for fault in inspection.faults():
+                        bar.close()
+                        say(f"  [{fault.code}] {fault.message}")
+                        faults += 1
+                _tell(inspection.tally, with_files=with_files)
+    except Refusal as refusal:
+        raise CannotRun(f"The check could not be finished: {refusal.detail.partition('. ')[0].rstrip('.')}.") from None
+    except CannotDecrypt as error:
+        raise CannotRun(f"The check could not be finished. {error} Check ATTESTARY_MASTER_KEYS.") from None
+    say(f"NOT VALID. Faults found: {faults}." if faults else "VALID. No fault was found.")
+    return not faults
+
+
+def _by_origin(paths: list[Path]) -> dict[str, Kept]:
+    """A file holds the note itself, or the answer of GET /audit/checkpoint."""
+    found: dict[str, Kept] = defaultdict(list)
+    for path in paths:
+        try:
+            with path.open("rb") as file:
+                note = file.read(LARGEST_NOTE + 1)
+            note = json.loads(note)["checkpoint"].encode() if note.startswith(b"{") else note
+            found[Checkpoint.parse(Note.parse(note).text).origin].append((str(path), note))
+        except OSError as error:
+            raise CannotRun(f"Cannot read {path} ({error.strerror}).") from None
+        except (BadNote, AttributeError, KeyError, RecursionError, ValueError):
+            raise CannotRun(f"{path} is not a checkpoint. Save one from GET /audit/checkpoint, unchanged.") from None
+    return dict(found)
+
+
+def _of_development(folder: Path) -> Settings:
+    try:
+        url = json.loads((folder / "dev.json").read_bytes())["operatorDatabaseUrl"]
+    except (OSError, KeyError, TypeError, ValueError):
+        raise CannotRun(f"No `attestary dev` is running on {folder}. Start it, or name its --data-dir.") from None
+    settings = checks.for_development()
+    defaults = {
+        "storage_dir": settings.storage_dir or (None if settings.s3_bucket else folder / "files"),
+        "master_keys": settings.master_keys or kept_master_key(folder),
+    }
+    return settings.model_copy(update=defaults).logged_in_as(url)
+
+
+def _tenants(db: Database, slugs: list[str]) -> dict[str, UUID]:
+    if not slugs:
+        if found := db.run(PLATFORM, all_tenants, snapshot=True):
+            return found
+        raise CannotRun("This login sees no tenant. Name one with --tenant, or use the worker's or operator's login.")
+    named = {slug: db.run(PLATFORM, partial(tenants.ask_id, slug=slug), snapshot=True).get() for slug in slugs}
+    if unknown := [slug for slug, tenant_id in named.items() if tenant_id is None]:
+        raise CannotRun(*(f"There is no tenant {slug}." for slug in unknown))
+    return {slug: tenant_id for slug, tenant_id in named.items() if tenant_id}
+
+
+def _tell(tally: Tally, *, with_files: bool) -> None:
+    say(f"  Entries: {tally.entries}, of which not yet under a checkpoint: {tally.unsealed}")
+    say(f"  Documents: {tally.documents}, of which erased on record: {tally.erased_documents}")
+    say(f"  Runs performed again: {tally.runs_replayed}, with decisions: {tally.decisions}")
+    say(f"  Plans compiled again: {tally.plans_compiled}")
+    say(f"  Files: {tally.files if with_files else 'NOT checked'}")
+    if tally.kept_checkpoints:
+        say(f"  Checkpoints kept elsewhere: {tally.kept_checkpoints}, which reach entry {tally.kept_size}")
+    else:
+        say("  Checkpoints kept elsewhere: NONE, so a log that was cut short would not show")
+
+
+class _Bar:
+    """Shown only on a terminal, and taken down before a line is printed."""
+
+    def __init__(self) -> None:
+        columns = (TextColumn("  {task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+        self._bar = Progress(
+            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+        self._shown = sys.stderr.isatty() and self._bar.console.is_interactive
+        self._task, self._stage = self._bar.add_task(""), ""
+
+    def advance(self, stage: str, total: int, done: int) -> None:
+        if stage != self._stage:
+            self._stage = stage
+            self._bar.reset(self._task, total=total, description=f"Checking the {stage}")
+        self._bar.advance(self._task, done)
+        if self._shown:
+            self._bar.start()
+
+    def close(self) -> None:
+        if self._shown:
+            self._bar.stop()

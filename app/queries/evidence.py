@@ -1,0 +1,95 @@
+"""The rows that the product acts on, for comparing with what the ledger tells. Ids come as text."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from sqlalchemy import ARRAY, Integer, Table, Text, Uuid, any_, exists, select
+
+from app.audit.model import SubjectType
+from app.audit.tables import audit_events as events
+from app.db.sql import Sql, mine, param
+from app.db.tx import Row, Tx
+from app.directory.tables import tenants
+from app.execution.tables import workflow_comments, workflow_decisions, workflow_instances, workflow_task_snapshots
+from app.intake.tables import document_versions, documents
+
+
+@dataclass(slots=True)
+class Rows:
+    """One document's, each kind by id."""
+
+    documents: dict[str, Row] = field(default_factory=dict)
+    versions: dict[str, Row] = field(default_factory=dict)
+    runs: dict[str, Row] = field(default_factory=dict)
+    tasks: dict[str, Row] = field(default_factory=dict)
+    decisions: dict[str, Row] = field(default_factory=dict)
+    comments: dict[str, Row] = field(default_factory=dict)
+
+
+def _of(table: Table, owner: str, names: str) -> Sql:
+    columns = (table.c[name] for name in ("id", *names.split()))
+    return Sql(
+        select(
+            table.c[owner].cast(Text).label("owner"),
+            *(each.cast(Text).label(each.name) if isinstance(each.type, Uuid) else each for each in columns),
+        ).where(mine(table), table.c[owner] == any_(param("ids", ARRAY(Uuid))))
+    )
+
+
+_OF_DOCUMENTS = {
+    "documents": _of(documents, "id", "document_type external_system external_ref state current_version_id"),
+    "versions": _of(document_versions, "document_id", "version_no content_sha256 gross_amount currency"),
+    "runs": _of(workflow_instances, "document_id", "state approval_mode snapshot_sha256 document_version_id"),
+}
+_OF_RUNS = {
+    "tasks": _of(workflow_task_snapshots, "workflow_instance_id", "state assigned_membership_id required"),
+    "decisions": _of(
+        workflow_decisions,
+        "workflow_instance_id",
+        "task_snapshot_id actor_membership_id acting_for_membership_id decision_type reason_code disposition "
+        "comment_id grounds_sha256 decided_at",
+    ),
+    "comments": _of(workflow_comments, "workflow_instance_id", "author_membership_id body_sha256"),
+}
+_recorded = exists().where(
+    mine(events), events.c.subject_id == documents.c.id, events.c.subject_type == SubjectType.DOCUMENT.value
+)
+_WHETHER_RECORDED = Sql(
+    select(documents.c.id, _recorded.label("recorded"))
+    .where(mine(documents), documents.c.id > param("after", Uuid))
+    .order_by(documents.c.id)
+    .limit(param("limit", Integer))
+)
+_VISIBILITY = Sql(
+    select(workflow_comments.c.id, workflow_comments.c.visibility).where(
+        mine(workflow_comments), workflow_comments.c.workflow_instance_id == any_(param("ids", ARRAY(Uuid)))
+    )
+)
+_TENANTS = Sql(select(tenants.c.slug, tenants.c.id).order_by(tenants.c.slug))
+
+
+def rows_of(tx: Tx, document_ids: list[UUID]) -> dict[str, Rows]:
+    found: dict[str, Rows] = defaultdict(Rows)
+    for kind, rows in [(kind, tx.ask(sql, ids=document_ids)) for kind, sql in _OF_DOCUMENTS.items()]:
+        for row in rows.get():
+            getattr(found[row.owner], kind)[row.id] = row
+    of_run = {run_id: rows for rows in found.values() for run_id in rows.runs}
+    for kind, rows in [(kind, tx.ask(sql, ids=list(of_run))) for kind, sql in _OF_RUNS.items()]:
+        for row in rows.get():
+            getattr(of_run[row.owner], kind)[row.id] = row
+    return found
+
+
+def documents_after(tx: Tx, after: UUID, limit: int) -> list[tuple[UUID, bool]]:
+    """Each with whether the ledger has any entry on it."""
+    return [tuple(row) for row in tx.rows(_WHETHER_RECORDED, after=after, limit=limit)]
+
+
+def visibility_of_comments(tx: Tx, workflow_ids: list[str]) -> dict[str, str]:
+    return {str(row.id): row.visibility for row in tx.rows(_VISIBILITY, ids=workflow_ids)}
+
+
+def all_tenants(tx: Tx) -> dict[str, UUID]:
+    """By slug. The API's login sees none."""
+    return {row.slug: row.id for row in tx.rows(_TENANTS)}

@@ -1,0 +1,1 @@
+"""What reads the database: gathering a dossier, and inspecting a whole ledger."""

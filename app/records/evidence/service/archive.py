@@ -1,0 +1,81 @@
+"""Checkpoints kept outside the database. Only they show a log that was cut short, or begun again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+from uuid import UUID
+
+import structlog
+from obstore.exceptions import BaseError
+
+from app.attachments.blobs import Bucket, store_at
+from app.attachments.errors import StorageUnavailable
+from app.audit import ledger, sequencing
+from app.audit.errors import LedgerDamaged
+from app.audit.model import Sealed
+from app.audit.notes import LARGEST_NOTE, Note
+from app.db.database import Database
+from app.db.keyring import CannotDecrypt
+from app.db.tx import PLATFORM
+from app.kernel.refusal import Unavailable
+
+log = structlog.get_logger()
+
+SUFFIX = ".checkpoint"
+
+
+class Archive:
+    """Every call waits for storage: make none in a transaction."""
+
+    def __init__(self, place: Path | Bucket) -> None:
+        self._place = place
+
+    def add(self, tenant_id: UUID, sealed: Sealed) -> None:
+        # With the root and the key in the name, a rewritten log's checkpoint never replaces that of the true one.
+        key_id = Note.parse(sealed.note.encode()).signatures[0][1][:4].hex()
+        name = f"{sealed.size:018}-{sealed.root[:8].hex()}-{key_id}{SUFFIX}"
+        with self._reaching():
+            store_at(self._place).put(f"{_folder(tenant_id)}/{name}", sealed.note.encode())
+
+    def of(self, tenant_id: UUID) -> Iterator[tuple[str, bytes]]:
+        """Each with its name, in no order."""
+        with self._reaching():
+            store = store_at(self._place)
+            for listed in store.list(_folder(tenant_id)):
+                for found in (each for each in listed if each["path"].endswith(SUFFIX)):
+                    note = bytes(store.get(found["path"]).bytes()) if found["size"] <= LARGEST_NOTE else b""
+                    yield found["path"].rpartition("/")[2], note
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            if isinstance(self._place, Path):
+                # obstore would make the folder anew where a volume used to be mounted.
+                self._place.stat()
+            yield
+        except (BaseError, OSError) as error:
+            log.warning("storage_unavailable", operation="checkpoint", cause=type(error).__name__)
+            raise StorageUnavailable("The storage for checkpoints cannot be reached.") from error
+
+
+def _folder(tenant_id: UUID) -> str:
+    return f"{tenant_id}/checkpoints"
+
+
+def export_all(db: Database, archive: Archive, stopping: Event | None = None) -> None:
+    """Export each checkpoint that has changed. It also seals a ledger that had its positions before it had a tree."""
+    for tenant_id in db.run(PLATFORM, ledger.unexported_tenants):
+        if stopping and stopping.is_set():
+            return
+        try:
+            export(db, archive, tenant_id)
+        except (LedgerDamaged, CannotDecrypt, Unavailable) as error:
+            log.error("checkpoint_not_exported", tenant_id=str(tenant_id), cause=type(error).__name__)
+
+
+def export(db: Database, archive: Archive, tenant_id: UUID) -> Sealed:
+    sealed = sequencing.catch_up(db, tenant_id).checkpoint
+    archive.add(tenant_id, sealed)
+    db.run(tenant_id, lambda tx: ledger.mark_exported(tx, sealed.note))
+    return sealed

@@ -1,0 +1,208 @@
+"""Inspecting a tenant's whole ledger. It only reads, in short transactions, and holds one batch at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+from uuid import UUID
+
+from app.attachments.blobs import Blobs
+from app.attachments.errors import AttachmentDamaged
+from app.attachments.model import Attachment
+from app.audit import keys, ledger
+from app.audit.errors import LedgerDamaged
+from app.audit.model import Head, SubjectType
+from app.audit.notes import BadNote, Checkpoint, VerifierKey
+from app.audit.rules import origin_of
+from app.db.database import Database
+from app.db.tx import Tx
+from app.queries import evidence as stored
+from app.records.evidence.model import MALFORMED, Fault, FileClaim, Part, Told
+from app.records.evidence.rules import chains, rows
+from app.records.evidence.rules.examination import Examination
+from app.records.evidence.rules.parts import unsound
+from app.records.evidence.service import gathering, tree_check
+
+T = TypeVar("T")
+
+_CHAINS_AT_A_TIME = 50
+_ENTRIES_AT_A_TIME = 500
+
+# Told the name of a stage, how many entries it has to go through, and how many more it has just done.
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(slots=True)
+class Tally:
+    entries: int = 0
+    # Those that the checkpoint did not cover when the inspection began.
+    unsealed: int = 0
+    documents: int = 0
+    erased_documents: int = 0
+    runs_replayed: int = 0
+    plans_compiled: int = 0
+    decisions: int = 0
+    files: int = 0
+    kept_checkpoints: int = 0
+    # The most entries that a checkpoint kept elsewhere was signed for.
+    kept_size: int = 0
+
+
+class Inspection:
+    """Without `trusted`, it trusts the keys that the sealed one vouches for. Without `blobs`, it reads no file."""
+
+    def __init__(
+        self,
+        db: Database,
+        tenant_id: UUID,
+        blobs: Blobs | None,
+        kept: Iterable[tuple[str, bytes]] = (),
+        trusted: Sequence[VerifierKey] = (),
+        progress: Progress = lambda stage, total, done: None,
+    ) -> None:
+        self.tally = Tally()
+        self._db, self._tenant_id, self._blobs, self._kept = db, tenant_id, blobs, kept
+        self._trusted, self._progress = list(trusted), progress
+        self._signed: Checkpoint | None = None
+
+    def faults(self) -> Iterator[Fault]:
+        yield from self._of_tree()
+        yield from self._of_chains()
+        after = UUID(int=0)
+        while page := self._read(partial(stored.documents_after, after=after, limit=10 * _ENTRIES_AT_A_TIME)):
+            for after, recorded in page:
+                if not recorded:
+                    yield Fault("row-unrecorded", f"Document {after}: It is stored, and the ledger has no entry on it.")
+
+    def _read(self, query: Callable[[Tx], T]) -> T:
+        return self._db.run(self._tenant_id, query, snapshot=True)
+
+    def _of_tree(self) -> Iterator[Fault]:
+        origin = origin_of(self._tenant_id)
+        unreadable: list[Fault] = []
+        try:
+            self._trusted = self._trusted or self._read(
+                lambda tx: keys.public(tx).all if ledger.ask_keys(tx).get() else []
+            )
+        except LedgerDamaged as damage:
+            yield Fault("keys-altered", f"{damage.detail.partition('. ')[0]}. Name the keys to trust with --key.")
+            return
+
+        def kept() -> Iterator[tuple[str, Checkpoint]]:
+            for name, note in self._kept:
+                try:
+                    checkpoint = Checkpoint.open(note, origin, self._trusted)
+                except BadNote as cause:
+                    if len(unreadable) < 10:
+                        unreadable.append(Fault("checkpoint-invalid", f"The checkpoint {name} {cause}."))
+                    continue
+                self.tally.kept_checkpoints += 1
+                self.tally.kept_size = max(self.tally.kept_size, checkpoint.size)
+                yield name, checkpoint
+
+        yield from tree_check.against_kept(self._db, self._tenant_id, kept())
+        yield from unreadable
+        sealed, last = self._read(lambda tx: (ledger.ask_checkpoint(tx).get(), ledger.ask_last_position(tx).get()))
+        if last > (size := sealed.size if sealed else 0):
+            which = chains.numbered("The entry at position", "The entries at positions", size + 1, last)
+            yield Fault("not-sealed", f"{which} under no signed checkpoint, although sealing comes with the position.")
+        if sealed is None:
+            return
+        try:
+            self._signed = signed = Checkpoint.open(sealed.note.encode(), origin, self._trusted)
+        except BadNote as cause:
+            yield Fault("checkpoint-invalid", f"The ledger's own checkpoint {cause}.")
+            return
+        if (signed.size, signed.root) != (sealed.size, sealed.root):
+            yield Fault("checkpoint-invalid", "The ledger's stored size or root is not the one that was signed.")
+        yield from tree_check.against_entries(self._db, self._tenant_id, signed, partial(self._advance, "tree"))
+
+    def _advance(self, stage: str, done: int) -> None:
+        self._progress(stage, self._signed.size if self._signed else 0, done)
+
+    def _count(self, entries: Sequence[Told]) -> None:
+        size = self._signed.size if self._signed else 0
+        self.tally.entries += len(entries)
+        self.tally.unsealed += sum(not 0 < (entry.recorded.position or 0) <= size for entry in entries)
+        self._advance("records", len(entries))
+
+    def _of_chains(self) -> Iterator[Fault]:
+        after = (UUID(int=0), "")
+        while subjects := self._read(partial(ledger.chains_after, after=after, limit=_CHAINS_AT_A_TIME)):
+            after = subjects[-1]
+            if documents := [subject_id for subject_id, kind in subjects if kind == SubjectType.DOCUMENT]:
+                yield from self._of_documents(documents)
+            for subject_id, kind in subjects:
+                if kind != SubjectType.DOCUMENT:
+                    where = "Configuration" if kind == SubjectType.CONFIGURATION else f"Access by member {subject_id}"
+                    yield from _placed(where, self._of_chain(subject_id, kind))
+
+    def _of_chain(self, subject_id: UUID, kind: str) -> Iterator[Fault]:
+        """Unlike a document's, such a chain can be of any length."""
+
+        def page(after: int, tx: Tx) -> tuple[list[Told], set[str]]:
+            found = gathering.told(tx, ledger.ask_of_chain(tx, subject_id, kind, after, _ENTRIES_AT_A_TIME).get())
+            bare = [
+                UUID(each.covered["documentId"]) for each in found if each.raw is None and each.covered["documentId"]
+            ]
+            return found, set(map(str, ledger.erased_among(tx, bare) if bare else ()))
+
+        head = Head()
+        while (read := self._read(partial(page, head.length)))[0]:
+            entries, erased = read
+            for entry in entries:
+                yield from chains.faults_of(entry.recorded, head)
+                head = chains.after(entry.recorded)
+                if entry.body is None and not (entry.raw is None and entry.covered["documentId"] in erased):
+                    yield unsound(Part.FACTS, entry.id, str(entry), missing=entry.raw is None)
+            self._count(entries)
+
+    def _of_documents(self, ids: list[UUID]) -> Iterator[Fault]:
+        dossiers, their_rows = self._read(lambda tx: (gathering.dossiers(tx, ids), stored.rows_of(tx, ids)))
+        for dossier in dossiers:
+            found = Examination(dossier)
+            try:
+                found.faults += rows.faults_of(found, their_rows[dossier.document_id])
+            except MALFORMED:
+                found.faults.append(Fault("malformed", "Its entries cannot be compared with its rows."))
+            found.faults += self._of_files(found)
+            yield from _placed(f"Document {dossier.document_id}", found.faults)
+            tally = self.tally
+            tally.documents += 1
+            tally.erased_documents += found.parts.erasure is not None
+            tally.runs_replayed += sum(run.plan is not None for run in found.runs.values())
+            tally.plans_compiled += sum(run.compiled_again for run in found.runs.values())
+            tally.decisions += len(found.grounds)
+            self._count(dossier.chain)
+
+    def _of_files(self, found: Examination) -> Iterator[Fault]:
+        claims, document_id = [claim for claim in found.files.values() if not claim.erased], found.dossier.document_id
+        if self._blobs is None or not claims:
+            return
+        files = self._read(lambda tx: [gathering.attachment(tx, document_id, claim) for claim in claims])
+        damaged = [claim for claim, file in zip(claims, files, strict=True) if not _is_whole(self._blobs, file)]
+        self.tally.files += len(claims)
+        # The document may have been erased since its entries were read.
+        if damaged and not (
+            found.parts.erasure is None and self._read(lambda tx: ledger.erased_among(tx, [UUID(document_id)]))
+        ):
+            yield from map(_damaged, damaged)
+
+
+def _is_whole(blobs: Blobs, file: Attachment | None) -> bool:
+    if file is None:
+        return False
+    try:
+        blobs.fetch(file).stream.close()
+    except AttachmentDamaged:
+        return False
+    return True
+
+
+def _damaged(claim: FileClaim) -> Fault:
+    # Without its name, which may be that of someone's payslip.
+    return Fault("file-altered", f"The file {claim.id} is missing, or is not the one that the ledger recorded.")
+
+
+def _placed(where: str, faults: Iterable[Fault]) -> Iterator[Fault]:
+    return (replace(fault, message=f"{where}: {fault.message}") for fault in faults)
