@@ -98,9 +98,17 @@ class Routes:
                 route.endpoint,
                 methods=[route.method],
                 status_code=route.status,
-                response_model=route.response,
                 operation_id=route.endpoint.__name__,
                 tags=[self.tag],
                 strict_content_type=False,
                 route_class_override=AdmittingRoute,
+                **_answer(route),
             )
+
+
+def _answer(route: Declared) -> dict[str, Any]:
+    """A `response` is a model, or the media type of a file."""
+    if not isinstance(route.response, str):
+        return {"response_model": route.response}
+    content = {route.response: {"schema": {"type": "string", "format": "binary"}}}
+    return {"response_model": None, "response_class": Response, "responses": {route.status: {"content": content}}}

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import importing, policy
+from app.cli import evidence, importing, policy
 from app.cli.terminal import complain, say
 from app.wiring.errors import CannotRun
 from app.wiring.signals import until_signalled
@@ -26,6 +26,8 @@ cli = typer.Typer(
 tenant = typer.Typer(help="Manage tenants.", no_args_is_help=True)
 cli.add_typer(tenant, name="tenant")
 cli.add_typer(policy.group, name="policy")
+cli.add_typer(evidence.group, name="audit")
+cli.command()(evidence.verify)
 cli.command("import")(importing.import_files)
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]

@@ -13,6 +13,7 @@ from app.db.roles import DatabaseRole
 from app.wiring import DEV_ISSUER, deliveries
 from app.wiring.database import connection_faults, login_faults
 from app.wiring.errors import CannotRun
+from app.wiring.evidence import archive_faults
 from app.wiring.files import storage_faults, storage_named
 from app.wiring.settings import MAKE_A_SECRET_KEY, PREFIX, Settings, variable
 
@@ -37,8 +38,13 @@ def for_serve() -> Settings:
 
 def for_worker() -> Settings:
     required = ("database_url", "master_keys", "scanner")
-    checks = (_no_dev_issuer, storage_named, storage_faults, deliveries.links_have_a_target)
+    checks = (_no_dev_issuer, storage_named, storage_faults, archive_faults, deliveries.links_have_a_target)
     return _read(required, *checks, _login_of(DatabaseRole.WORKER))
+
+
+def for_audit() -> Settings:
+    """It only reads, so any of the logins will do."""
+    return _read(("database_url", "master_keys"), storage_named, storage_faults, archive_faults, _reachable)
 
 
 def for_tenant_creation() -> Settings:
@@ -50,7 +56,7 @@ def for_migration() -> Settings:
 
 
 def for_development() -> Settings:
-    return _read((), storage_faults, _reachable)
+    return _read((), storage_faults, archive_faults, _reachable)
 
 
 def warn_of_misspellings() -> None:

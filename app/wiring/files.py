@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from app.attachments.blobs import Blobs, Bucket
 from app.attachments.clamd import Address, address_of
@@ -16,11 +17,15 @@ def storage(settings: Settings) -> Storage:
 
 
 def blobs(settings: Settings) -> Blobs:
+    return Blobs(place(settings))
+
+
+def place(settings: Settings) -> Path | Bucket:
     if settings.storage_dir:
-        return Blobs(settings.storage_dir.absolute())
+        return settings.storage_dir.absolute()
     name, endpoint, key, secret = (getattr(settings, field) for field in _OF_A_BUCKET)
     assert all((name, endpoint, key, secret)), "the command's checks do not require storage"
-    return Blobs(Bucket(endpoint, name, settings.s3_region, key, secret.get_secret_value()))
+    return Bucket(endpoint, name, settings.s3_region, key, secret.get_secret_value())
 
 
 def scanner(settings: Settings) -> Address | None:

@@ -109,6 +109,13 @@ class Settings(BaseSettings):
     over plain HTTP; see [Webhooks](webhooks.md)"""
     egress_ca_file: Path | None = None
     """PEM certificates that webhooks and chats trust beside the system's"""
+    checkpoint_dir: Path | None = None
+    """A folder that the workers export signed checkpoints to; see [Evidence](evidence.md). By default they go where
+    files go. Choose a place that the database's owner cannot change"""
+    checkpoint_s3_bucket: str | None = None
+    """A bucket for them in place of a folder, reached with the endpoint and keys of the files' bucket"""
+    checkpoint_export_seconds: Annotated[int, Field(ge=1, le=86_400)] = 60
+    """How often a checkpoint that has changed is exported"""
 
     kafka_bootstrap_servers: str | None = None
     """`host:port`, with commas between several. Without it, events are served only by the feed; see

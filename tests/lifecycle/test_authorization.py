@@ -106,6 +106,7 @@ import_members                anything        -    Y    Y    -    -    -    -   
 import_cost_centers           anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 import_authority              anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 import_exchange_rates         anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -
+rotate_ledger_key             anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 create_tenant                 anything        -    -    -    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 
                                              none serv tadm edit publ subm revw wadm audt intg recm ovrd ownr hold dele invs empl

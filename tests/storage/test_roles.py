@@ -17,7 +17,7 @@ MAY = {
     "update documents set updated_at = now()": ("app", "worker"),
     "update contents set body = null, erased_at = now()": ("eraser",),
     "update document_versions set gross_amount = null, currency = null": ("eraser",),
-    "update audit_events set sequence_no = arrival_no where sequence_no is null and false": ("worker",),
+    "update audit_events set sequence_no = arrival_no where sequence_no is null and false": ("app", "worker"),
     "update outbox_events set position = null where false": ("worker",),
     "insert into workflow_decisions select * from workflow_decisions where false": ("app", "worker"),
     "delete from idempotency_keys": ("app", "worker", "eraser"),

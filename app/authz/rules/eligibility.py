@@ -34,6 +34,8 @@ def eligibility(
         theirs = eligibility(roster, delegator, case, bases, separation, parties, now)
         if isinstance(theirs, Bar):
             return Bar.HOLDER_BARRED
+        if delegation.scope.maximum_amount and (bar := beyond(delegation.scope.maximum_amount, case)):
+            return bar
         lent = Lent(
             delegation_id=delegation.id,
             delegator_membership_id=delegator.membership_id,

@@ -70,7 +70,8 @@ def hand_over(run: Run, old: Task, new: Task, cause: str, comment_id: UUID | Non
     run.change_task(old, state=TaskState.SUPERSEDED, cancellation_reason=cause)
     _admit(run, new)
     facts = {"previousTaskId": old.id, "previousAssignee": name_of(old, world), "assignee": name_of(new, world)}
-    run.note("TASK_REASSIGNED", new, reason=cause, commentId=comment_id, **facts)
+    holder = new.assigned_membership_id
+    run.note("TASK_REASSIGNED", new, assigneeMembershipId=holder, reason=cause, commentId=comment_id, **facts)
     run.announce("task-reassigned", task=_told(run, new) | {"previousId": str(old.id)}, reasonCode=cause)
     return new
 
@@ -113,7 +114,7 @@ def additional_task(run: Run, step: Step, target: Member, world: World) -> Task 
 
 def add(run: Run, new: Task, cause: str, comment_id: UUID | None, world: World) -> Task:
     _admit(run, new)
-    run.note("APPROVER_ADDED", new, assignee=name_of(new, world), reason=cause, commentId=comment_id)
+    _note_added(run, new, world, reason=cause, commentId=comment_id)
     run.announce("approver-added", task=_told(run, new), reasonCode=cause)
     return new
 
@@ -138,7 +139,12 @@ def carry_added_approvers(prior: Run, run: Run, world: World) -> None:
             task = run.change_task(own, bases=(*own.bases, basis), required=True)
         else:
             task = _admit(run, _new_task(run, step, member, (basis,), world))
-        run.note("APPROVER_ADDED", task, assignee=member.display_name, reason="CARRIED_OVER")
+        _note_added(run, task, world, reason="CARRIED_OVER")
+
+
+def _note_added(run: Run, task: Task, world: World, **facts: object) -> None:
+    holder = task.assigned_membership_id
+    run.note("APPROVER_ADDED", task, assignee=name_of(task, world), assigneeMembershipId=holder, **facts)
 
 
 def _added_basis(run: Run, step: Step, member: Member) -> Basis:

@@ -64,7 +64,14 @@ def authority_of(run: Run, actor: Actor, world: World) -> Json | Refusal:
     grant = eligibility.covering_grant(eligibility.authorities(world.roster, member, case, None, world.now), case)
     if isinstance(grant, Bar):
         return LimitExceeded("No authority grant of yours covers this amount. Ask an operator whose grant does.")
-    return {"grant": grant.to_json(), "conversions": [each.to_json() for each in case.exchange.used.values()]}
+    threshold = world.roster.settings.second_operator_above
+    return {
+        "grant": grant.to_json(),
+        "secondOperatorAbove": threshold and threshold.to_json(),
+        # An amount that cannot be converted counts as above it.
+        "needsSecondOperator": threshold is not None and eligibility.beyond(threshold, case) is not None,
+        "conversions": [each.to_json() for each in case.exchange.used.values()],
+    }
 
 
 def against_overriding(run: Run, actor: Actor, world: World) -> Refusal | None:
@@ -137,7 +144,7 @@ def override(
         "stepUpProofId": str(proof.id),
         **authority,
     }
-    if pending is None and _needs_second_operator(run, world):
+    if pending is None and authority["needsSecondOperator"]:
         run.note("OVERRIDE_REQUESTED", None, reasonCode=emergency.reason_code, commentId=comment_id, **facts)
         run.announce("override-requested", override={"id": str(request.id)})
         return run.keep(request), None
@@ -161,12 +168,6 @@ def override(
     return run.keep(
         request, state="AWAITING_REVIEW", applied_at=world.now, confirmed_by_membership_id=confirmer
     ), decision
-
-
-def _needs_second_operator(run: Run, world: World) -> bool:
-    threshold = world.roster.settings.second_operator_above
-    # An amount that cannot be converted counts as above it.
-    return threshold is not None and eligibility.beyond(threshold, run.case(world)) is not None
 
 
 def _still_backed(run: Run, pending: Override, world: World) -> bool:

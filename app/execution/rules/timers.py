@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from app.authz.model import Case
 from app.authz.rules.eligibility import beyond
 from app.compiler.rules import deadlines
 from app.compiler.rules.assignment import NobodyFound, Search
@@ -80,14 +81,17 @@ def _escalate(run: Run, step: Step, escalation: Escalation, lookups: Lookups, wo
         escalation.action,
         list(_targets(run, step, escalation.to, lookups, world)) if escalation.to else [],
     )
+    grounds = {}
     if action == "APPROVE":
-        obstacle = _against_timing_out(run, step, world)
+        case = run.case(world)
+        obstacle = _against_timing_out(run, step, case)
+        grounds["conversions"] = [each.to_json() for each in case.exchange.used.values()]
     elif action == "RETURN_TO_OWNER":
         obstacle = None
     else:
         carried_out = _reassign(run, step, targets, world) if action == "REASSIGN" else _add(run, step, targets, world)
         obstacle = None if carried_out else "NOBODY_ELIGIBLE"
-    run.note("ESCALATION_FAILED" if obstacle else "STEP_ESCALATED", step, action=action, reason=obstacle)
+    run.note("ESCALATION_FAILED" if obstacle else "STEP_ESCALATED", step, action=action, reason=obstacle, **grounds)
     told = {"action": action, "carriedOut": obstacle is None}
     run.announce("escalated", step=_told(step), escalation=told)
     if action == "RETURN_TO_OWNER":
@@ -141,14 +145,14 @@ def _targets(run: Run, step: Step, selector: Selector, lookups: Lookups, world: 
     yield from (world.roster.by_id[member_id] for member_id in dict(found))
 
 
-def _against_timing_out(run: Run, step: Step, world: World) -> str | None:
+def _against_timing_out(run: Run, step: Step, case: Case) -> str | None:
     """The conditions of automatic approval, and nothing that a person or a precondition has put in the way."""
     snapshot = run.snapshot
     if run.document.document_type in (PAYSLIP, PAYMENT_PROPOSAL) or snapshot.document.flags:
         return "NEVER_AUTOMATIC"
     if run.document.has_unsafe_file:
         return "UNSAFE_FILE"
-    if snapshot.automatic_cap is None or beyond(snapshot.automatic_cap, run.case(world)):
+    if snapshot.automatic_cap is None or beyond(snapshot.automatic_cap, case):
         return "ABOVE_CAP"
     if run.plan_of(step).unmet_preconditions:
         return "PRECONDITION_UNMET"

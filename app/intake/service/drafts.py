@@ -95,7 +95,9 @@ def create(tx: Tx, actor: Actor, new: NewDocument) -> Received:
     audit.prepare(tx, audit.of_document(document.id), new=True)
     outbox.prepare(tx, document.id, new=True)
     attachments.prepare(tx, document.id, new=True)
-    _record(tx, actor, document, "DOCUMENT_CREATED", {"documentType": kind.key, "ownerRef": new.owner_ref or actor.ref})
+    facts = {"documentType": kind.key, "ownerRef": new.owner_ref or actor.ref}
+    source = {"externalSystem": new.external_system, "externalRef": new.external_ref}
+    _record(tx, actor, document, "DOCUMENT_CREATED", facts | source)
     return Received(document, draft, created=True)
 
 
