@@ -25,9 +25,11 @@ alter table idempotency_keys alter column request_sha256 drop not null;
 -- Starts every transaction. A function, because the key can be read only after the tenant is pinned.
 -- The settings are transaction-local, or the pool would hand this tenant to the next borrower. Without the timeouts,
 -- a process that freezes inside a transaction would hold its locks, and everyone who waits for them, for ever.
-create function pin_tenant(tenant uuid, lock_timeout text) returns setof data_keys language plpgsql as $$
+create function pin_tenant(tenant uuid, lock_timeout text, statement_timeout text)
+returns setof data_keys language plpgsql as $$
 begin
     perform set_config('attestary.tenant', tenant::text, true), set_config('lock_timeout', lock_timeout, true),
+            set_config('statement_timeout', statement_timeout, true),
             set_config('idle_in_transaction_session_timeout', '120s', true);
     return query select * from data_keys k where k.tenant_id = tenant order by k.generation desc, k.id desc limit 1;
 end $$;

@@ -26,6 +26,7 @@ _PAGE_IN_CLEAR = Sql(
     .order_by(attachments.c.id)
     .limit(param("limit", Integer))
 )
+_BYTES = Sql(select(func.sum(attachments.c.size_bytes).label("total")).where(mine(attachments)))
 _DROP = Sql(delete(attachments).where(mine(attachments, "id")))
 
 
@@ -47,6 +48,10 @@ def in_clear(tx: Tx, after: UUID, limit: int) -> list[Attachment]:
 
 def count_in_clear(tx: Tx) -> int:
     return int(tx.rows(_COUNT_IN_CLEAR)[0].files)
+
+
+def stored_bytes(tx: Tx) -> int:
+    return int(tx.rows(_BYTES)[0].total or 0)
 
 
 def _named(tx: Tx, rows: list[Row]) -> list[Attachment]:

@@ -44,10 +44,12 @@ class Database:
         pool_size: int = 10,
         pool_timeout: float = 10,
         lock_timeout: float = 20,
+        statement_timeout: float = 30,
     ) -> None:
+        """Timeouts are in seconds. A `statement_timeout` of 0 is none."""
         self.clock = clock
         self.keyring = Keyring(master_keys)
-        self._lock_timeout = lock_timeout
+        self._lock_timeout, self._statement_timeout = lock_timeout, statement_timeout
         # A fifth of the pool is beyond any one tenant, so that a tenant whose commands are stuck stops no other.
         self._share = max(1, pool_size - max(1, pool_size // 5))
         self._shares: dict[UUID, BoundedSemaphore] = {}
@@ -113,6 +115,7 @@ class Database:
             origin,
             keyring=self.keyring,
             lock_timeout=self._lock_timeout,
+            statement_timeout=self._statement_timeout,
             snapshot=snapshot,
         )
         try:

@@ -25,7 +25,7 @@ _BEGIN = Sql("begin isolation level read committed")
 _BEGIN_SNAPSHOT = Sql("begin isolation level repeatable read read only")
 _COMMIT = Sql("commit")
 # Answers with the tenant's newest data key, so that sealing costs no statement and never uses a replaced key.
-_PIN = Sql("select id, generation, master_key_id, wrapped from pin_tenant(:tenant, :lock_timeout)")
+_PIN = Sql("select id, generation, master_key_id, wrapped from pin_tenant(:tenant, :lock_timeout, :statement_timeout)")
 _LOCK = Sql("select pg_advisory_xact_lock(:key)", locks=True)
 _LOCK_SHARED = Sql("select pg_advisory_xact_lock_shared(:key)", locks=True)
 
@@ -72,6 +72,7 @@ class Tx:
         *,
         keyring: Keyring,
         lock_timeout: float,
+        statement_timeout: float,
         snapshot: bool = False,
     ) -> None:
         self.tenant_id = tenant_id
@@ -84,9 +85,12 @@ class Tx:
         self._clock = clock
         self._now: datetime | None = None
         self._wrote = False
-        self._lock_timeout = f"{round(lock_timeout * 1000)}ms"
+        self._timeouts = {
+            "lock_timeout": f"{round(lock_timeout * 1000)}ms",
+            "statement_timeout": f"{round(statement_timeout * 1000)}ms",
+        }
         self._asked = [self._call(_BEGIN_SNAPSHOT if snapshot else _BEGIN)]
-        self._pinned = {tenant_id: self.ask_first(_PIN, lock_timeout=self._lock_timeout)}
+        self._pinned = {tenant_id: self.ask_first(_PIN, **self._timeouts)}
         self._staged: list[_Call] = []
         self._appended: dict[Table, list[Values]] = {}
 
@@ -164,7 +168,7 @@ class Tx:
         """Continue in another tenant. Only creating a tenant needs it."""
         self._close_appended()
         self.tenant_id = tenant_id
-        self.stage(_PIN, lock_timeout=self._lock_timeout)
+        self.stage(_PIN, **self._timeouts)
 
     def commit(self) -> None:
         self._close_appended()

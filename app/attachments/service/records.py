@@ -39,6 +39,11 @@ def find(tx: Tx, document_id: UUID, attachment_id: UUID) -> Attachment | None:
     return next((file for file in store.by_ids(tx, [attachment_id]) if file.document_id == document_id), None)
 
 
+def stored_bytes(tx: Tx) -> int:
+    """Of all the tenant's files. One that is removed or erased loses its row."""
+    return store.stored_bytes(tx)
+
+
 def add_to_draft(tx: Tx, stored: StoredFile, document_id: UUID, version_no: int, uploader_id: UUID) -> Attachment:
     file = replace(_new(tx, stored, document_id, uploader_id), first_version_no=version_no)
     _add(tx, file, beside=of_version(tx, document_id, version_no))
