@@ -101,7 +101,8 @@ class AdmittingRoute(APIRoute):
         tag = _if_match(request, self.terms.if_match) if self.terms.if_match else None
         model = self.json_model
         origin = origin_of(request.scope, request.headers, "API")
-        caller = Caller(identity, origin, request.path_params.get("slug", ""), self.name)
+        keeps_records = self.terms.scopes == (Scope.AUDIT,)
+        caller = Caller(identity, origin, request.path_params.get("slug", ""), self.name, keeps_records)
         upload = await self._receive(request, caller, cleanup) if self.terms.streams else None
         reads = (self.terms.takes_file or model) and not upload
         body = await bodies.read_body(request, self.terms.body_limit) if reads else b""

@@ -1,6 +1,6 @@
 """The FastAPI application."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import cache
 from importlib.metadata import version
@@ -11,11 +11,12 @@ from fastapi_offline import FastAPIOffline
 from app.api import downloads, health, problems
 from app.api.call import Services
 from app.api.context import RequestContext
+from app.api.cors import ApiCors
 from app.api.description import describe
 from app.api.routes import ALL_ROUTES
 
 
-def create_app(services: Services | None) -> FastAPI:
+def create_app(services: Services | None, cors_origins: Sequence[str] = ()) -> FastAPI:
     """Without services the application can only describe itself."""
 
     @asynccontextmanager
@@ -42,5 +43,8 @@ def create_app(services: Services | None) -> FastAPI:
     health.add_to(app)
     downloads.add_to(app, services.files_origin if services else None)
     app.add_middleware(RequestContext)
+    if cors_origins:
+        # Outermost, so that a page can read every refusal too.
+        app.add_middleware(ApiCors, origins=cors_origins)
     app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
     return app

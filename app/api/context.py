@@ -9,6 +9,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.api import pace
 from app.api.errors import InternalError
 from app.api.problems import problem
 from app.kernel.actor import Origin
@@ -58,7 +59,7 @@ class RequestContext:
 
         with structlog.contextvars.bound_contextvars(request_id=request_id):
             try:
-                await self._app(scope, receive, send_with_headers)
+                await self._app(scope, pace.paced(receive, pace.PATIENCE_SECONDS), send_with_headers)
             except ClientDisconnect:
                 state["problem"] = "client-disconnected"
             except Exception:

@@ -13,11 +13,11 @@ from app.authz.errors import MissingScope
 from app.authz.tokens import InvalidToken, KeysUnavailable, MissingToken
 from app.db.idempotency import KeyReused
 from app.kernel.canonical import Json
-from app.kernel.refusal import Invalid, MissingRole, NotFound, Refusal, StaleVersion, Unavailable
+from app.kernel.refusal import Invalid, MissingRole, NotFound, RateLimited, Refusal, StaleVersion, Unavailable
 
 _STRING = {"type": "string"}
 _EVERYWHERE: tuple[type[Refusal], ...] = (
-    *(MissingToken, InvalidToken, errors.RateLimited, MissingScope, NotFound, MissingRole),
+    *(MissingToken, InvalidToken, RateLimited, MissingScope, NotFound, MissingRole),
     *(Invalid, Unavailable, KeysUnavailable),
 )
 

@@ -51,10 +51,10 @@ class PreconditionRequired(Refusal):
     message = "Send If-Match with the etag you last read, so that you never act on something you have not seen."
 
 
-class RateLimited(Refusal):
-    code = "rate-limited"
-    status = 429
-    message = "You are sending too many requests. Wait as long as Retry-After says."
+class BodyTooSlow(Refusal):
+    code = "body-too-slow"
+    status = 408
+    message = "The body stopped arriving. Send the request again, with the same Idempotency-Key."
 
 
 class InternalError(Refusal):

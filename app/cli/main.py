@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import evidence, importing, policy
+from app.cli import evidence, importing, policy, tenant_standing
 from app.cli.terminal import complain, say
 from app.wiring.errors import CannotRun
 from app.wiring.signals import until_signalled
@@ -24,6 +24,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 tenant = typer.Typer(help="Manage tenants.", no_args_is_help=True)
+tenant_standing.add_to(tenant)
 cli.add_typer(tenant, name="tenant")
 cli.add_typer(policy.group, name="policy")
 cli.add_typer(evidence.group, name="audit")

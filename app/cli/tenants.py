@@ -1,25 +1,36 @@
-"""Creating a tenant straight in the database, for a deployment that has no platform token."""
+"""The platform's commands, straight in the database, for a deployment that has no platform token."""
 
 import getpass
 import secrets
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
 
-from app.db.tx import PLATFORM
+from app.commands import platform
+from app.commands.platform import Standing
+from app.db.tx import PLATFORM, Tx
+from app.directory.model.roster import Roster
 from app.directory.service import tenants
 from app.kernel.actor import Identity, Origin, Scope
 from app.kernel.canonical import Json
 from app.kernel.model import parse
-from app.kernel.refusal import Refusal
+from app.kernel.refusal import NotFound, Refusal
 from app.wiring import checks
 from app.wiring.build import open_database
 from app.wiring.errors import CannotRun
 from app.wiring.logs import configure_logging
+from app.wiring.settings import Settings
 
 # Stands in the audit ledger where a token's issuer would.
 _COMMAND_LINE = "urn:attestary:cli"
 _OPTIONS = {
     "/slug": "SLUG",
     "/displayName": "--name",
+    "/reason": "--reason",
+    "/homeRegion": "REGION",
+    "/quotas/requestsPerSecond": "--requests-per-second",
+    "/quotas/documentsPerMonth": "--documents-per-month",
+    "/quotas/storageBytes": "--storage-bytes",
     "/issuer": "--issuer",
     "/admin/subject": "--admin-subject",
     "/admin/ref": "--admin-ref",
@@ -36,15 +47,9 @@ def create_tenant(body: Json) -> Json:
     issuer = body["issuer"] or settings.platform_issuer or (trusted[0] if len(trusted) == 1 else None)
     if issuer is None:
         raise CannotRun(f"Say with --issuer where this tenant's people sign in: {' or '.join(trusted)}.")
-    creator = Identity(_COMMAND_LINE, _system_user(), frozenset({Scope.PLATFORM}))
-    origin = Origin(request_id=f"cli-{secrets.token_hex(13)}", channel="CLI")
-    try:
+    with _as_platform(settings) as (run, creator):
         new = parse(tenants.NewTenant, body | {"issuer": issuer})
-        with closing(open_database(settings)) as db:
-            roster = db.run(PLATFORM, lambda tx: tenants.create(tx, creator, new, trusted.__contains__), origin)
-    except Refusal as refusal:
-        faults = [f"{_OPTIONS.get(error.pointer, error.pointer)}: {error.message}" for error in refusal.errors]
-        raise CannotRun(*faults or [refusal.detail]) from None
+        roster: Roster = run(lambda tx: tenants.create(tx, creator, new, trusted.__contains__, settings.region))
     return {
         "tenantId": str(roster.tenant.id),
         "slug": new.slug,
@@ -52,6 +57,32 @@ def create_tenant(body: Json) -> Json:
         "issuer": issuer,
         "adminMembershipId": str(roster.members[new.admin.ref].membership_id),
     }
+
+
+def change_tenant(slug: str, change: Callable[[Standing], Json] | None) -> Json:
+    """`change` gives the body of PATCH /v1/platform/tenants/{slug}. Without it the tenant is only read."""
+    settings = checks.for_tenant_change()
+    configure_logging(settings)
+    with _as_platform(settings) as (run, operator):
+        standing: Standing = run(lambda tx: platform.standing(tx, slug))
+        if change:
+            asked = parse(platform.Change, change(standing))
+            standing = run(lambda tx: platform.change(tx, operator, slug, asked))
+    return standing.to_json()
+
+
+@contextmanager
+def _as_platform(settings: Settings) -> Iterator[tuple[Callable[[Callable[[Tx], Any]], Any], Identity]]:
+    operator = Identity(_COMMAND_LINE, _system_user(), frozenset({Scope.PLATFORM}))
+    origin = Origin(request_id=f"cli-{secrets.token_hex(13)}", channel="CLI")
+    try:
+        with closing(open_database(settings)) as db:
+            yield lambda work: db.run(PLATFORM, work, origin), operator
+    except NotFound:
+        raise CannotRun("There is no tenant with that slug. Check its spelling.") from None
+    except Refusal as refusal:
+        faults = [f"{_OPTIONS.get(error.pointer, error.pointer)}: {error.message}" for error in refusal.errors]
+        raise CannotRun(*faults or [refusal.detail]) from None
 
 
 def _system_user() -> str:

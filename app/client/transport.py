@@ -22,7 +22,7 @@ M = TypeVar("M", bound=BaseModel)
 
 ATTEMPTS = 6
 LONGEST_WAIT_SECONDS = 120
-TRY_AGAIN = (429, 502, 503, 504)
+TRY_AGAIN = (408, 429, 502, 503, 504)
 _CHUNK = 256 * 1024
 
 
@@ -117,7 +117,14 @@ class Transport:
             else:
                 self._has_answered = True
                 wait = _retry_after(response, wait)
-                if response.status_code not in TRY_AGAIN or attempt >= self._attempts or wait > LONGEST_WAIT_SECONDS:
+                # Without Retry-After, a 429 from Attestary is a quota that waiting does not refill.
+                lasts = response.status_code == 429 and "retry-after" not in response.headers
+                if (
+                    lasts
+                    or response.status_code not in TRY_AGAIN
+                    or attempt >= self._attempts
+                    or wait > LONGEST_WAIT_SECONDS
+                ):
                     break
             self._sleep(wait)
         return response

@@ -83,6 +83,7 @@ def against_adding(actor: Actor, comment: comments.Heading) -> Refusal | None:
 def add_to_comment(tx: Tx, actor: Actor, run: Run, comment: comments.Heading, stored: StoredFile) -> Attachment:
     """Supplementary evidence: the sealed version, its hash and every tag stay as they are."""
     require(against_adding(actor, comment))
+    files.require_room(tx, [stored])
     file = records.add_to_comment(tx, stored, run.document.id, run.workflow.id, comment.id, actor.membership_id)
     files.note(tx, actor, "COMMENT_FILE_ATTACHED", file, visibility=comment.visibility)
     return file

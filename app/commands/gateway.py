@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial
 from typing import TypeVar
 from uuid import UUID
 
@@ -10,21 +12,25 @@ from app.audit import service as audit
 from app.audit.model import Fact
 from app.authz.model import Sight
 from app.authz.rules.actors import actor_for
-from app.db import idempotency
+from app.db import idempotency, jobs
 from app.db.database import Database
 from app.db.idempotency import Attempt, Reply
-from app.db.jobs import Job
+from app.db.jobs import Handler, Job
 from app.db.tx import PLATFORM, Tx
+from app.directory.errors import TenantClosed, WrongRegion
+from app.directory.model.standing import DEFAULT_REGION
 from app.directory.service import current as directory
 from app.directory.service import tenants
 from app.execution.service import sight
 from app.kernel.actor import Actor, Identity, Origin
-from app.kernel.refusal import NotFound, Refusal
+from app.kernel.buckets import Buckets
+from app.kernel.refusal import NotFound, RateLimited, Refusal
 
 T = TypeVar("T")
 
 # Malformed input is no attempt at anything, and a 404 concerns nothing that the caller can see.
 _AUDITED_STATUSES = (403, 409, 412)
+_LOOK_AGAIN = timedelta(minutes=5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +40,8 @@ class Caller:
     tenant_slug: str
     # What was called, for the record of a refusal.
     operation: str
+    # Whether what was called is for auditors and records managers alone, and so goes on in a closed tenant.
+    keeps_records: bool = False
 
 
 @dataclass
@@ -45,8 +53,10 @@ class _Trail:
 
 
 class Gateway:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, region: str = DEFAULT_REGION) -> None:
         self.db = db
+        self.region = region
+        self._rates = Buckets()
         self._tenant_ids: dict[str, UUID] = {}
 
     def write(
@@ -71,7 +81,10 @@ class Gateway:
             directory.prepare_to_configure(tx) if configures else directory.rely_on_configuration(tx)
             stored = idempotency.claim(tx, caller.identity, attempt)
             roster = directory.roster(tx)
-            target = find(tx, actor_for(roster, caller.identity, tx.now))
+            first_seen = self._admit(tx, caller)
+            if roster.tenant.status == "CLOSED" and not caller.keeps_records:
+                raise TenantClosed
+            target = find(tx, first_seen)
             # Again, because a window may have closed while `find` waited for its lock.
             actor = trail.actor = actor_for(roster, caller.identity, tx.now)
             if replayed := _replay(tx, actor, stored.get(), attempt, for_employee=for_employee):
@@ -97,7 +110,7 @@ class Gateway:
 
         def earlier(tx: Tx, trail: _Trail) -> Reply | None:
             stored = idempotency.claim(tx, caller.identity, attempt)
-            trail.actor = actor_for(directory.roster(tx), caller.identity, tx.now)
+            trail.actor = self._admit(tx, caller)
             return _replay(tx, trail.actor, stored.get(), attempt)
 
         if replayed := self._run(caller, earlier, snapshot=False):
@@ -110,7 +123,7 @@ class Gateway:
         """Answer from one moment of the database, taking no locks."""
 
         def work(tx: Tx, trail: _Trail) -> T:
-            trail.actor = actor_for(directory.roster(tx), caller.identity, tx.now)
+            trail.actor = self._admit(tx, caller)
             return query(tx, trail.actor)
 
         return self._run(caller, work, snapshot=True)
@@ -126,6 +139,20 @@ class Gateway:
             return reply
 
         return self.db.run(PLATFORM, work, caller.origin)
+
+    def _admit(self, tx: Tx, caller: Caller) -> Actor:
+        """Only a member learns of the tenant's region, or uses up its requests."""
+        roster = directory.roster(tx)
+        tenant, actor = roster.tenant, actor_for(roster, caller.identity, tx.now)
+        if tenant.home_region != self.region:
+            raise WrongRegion(homeRegion=tenant.home_region)
+        rate, origin = tenant.quotas.requests_per_second, caller.origin
+        if rate and tenant.id not in origin.counted_for:
+            if not self._rates.take(tenant.id, rate, tx.now):
+                detail = "Your tenant is sending too many requests. Wait as long as Retry-After says."
+                raise RateLimited(detail, headers={"Retry-After": "1"})
+            origin.counted_for.add(tenant.id)
+        return actor
 
     def _run(self, caller: Caller, work: Callable[[Tx, _Trail], T], *, snapshot: bool) -> T:
         tenant_id, trail = self._tenant_id(caller.tenant_slug), _Trail()
@@ -180,3 +207,18 @@ def write_as_job(db: Database, job: Job, act: Callable[[Tx, Job], None]) -> None
         act(tx, job)
 
     db.run(job.tenant_id, work, Origin(request_id=f"job-{job.id}", channel="WORKER"))
+
+
+def while_served(region: str, act: Callable[[Tx, Job], None]) -> Handler:
+    """A job that acts in people's place. It waits while they cannot act themselves."""
+
+    def if_served(tx: Tx, job: Job) -> None:
+        tenant = directory.roster(tx).tenant
+        if tenant.status == "CLOSED":
+            jobs.complete(tx, job)
+        elif tenant.status == "SUSPENDED" or tenant.home_region != region:
+            jobs.postpone(tx, job, tx.now + _LOOK_AGAIN)
+        else:
+            act(tx, job)
+
+    return partial(write_as_job, act=if_served)

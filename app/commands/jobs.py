@@ -7,14 +7,20 @@ from app.attachments.blobs import Blobs
 from app.attachments.clamd import Address
 from app.attachments.service import records, storing
 from app.commands import attachments_scan
-from app.commands.gateway import write_as_job
+from app.commands.gateway import while_served
 from app.db.jobs import Handler
+from app.directory.model.standing import DEFAULT_REGION
 from app.execution.service import runs, timers, when_clean
 
-DOCUMENT_JOBS: Mapping[str, Handler] = {
-    runs.STEP_TIMER: partial(write_as_job, act=timers.fire),
-    when_clean.KIND: partial(write_as_job, act=when_clean.resume),
-}
+
+def document_jobs(region: str = DEFAULT_REGION) -> Mapping[str, Handler]:
+    return {
+        runs.STEP_TIMER: while_served(region, timers.fire),
+        when_clean.KIND: while_served(region, when_clean.resume),
+    }
+
+
+DOCUMENT_JOBS = document_jobs()
 
 
 def file_jobs(blobs: Blobs, scanner: Address | None) -> Mapping[str, Handler]:

@@ -19,6 +19,7 @@ tenants = Table(
     # Replaced by every change to the directory or the live policy. Processes keep a copy of both while it stands.
     required("configuration_stamp", Uuid),
     required("created_at", Moment),
+    required("quotas", JSONB, default="{}"),
     PrimaryKeyConstraint("id"),
     UniqueConstraint("slug", name="slug"),
     one_of("status", "ACTIVE", "SUSPENDED", "CLOSED"),

@@ -70,6 +70,7 @@ documents = tenant_table(
         unique=True,
         postgresql_where=text("state <> 'DELETED'"),
     ),
+    Index("documents_by_creation", "tenant_id", "created_at"),
     Index("documents_by_state", "tenant_id", "state", "id"),
     Index(
         "documents_unacknowledged",

@@ -1,6 +1,6 @@
 """Who is calling: the identity a token proves, and the member that identity is inside one tenant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
@@ -55,6 +55,8 @@ class Origin:
     address: str | None = None
     user_agent: str | None = None
     traceparent: str | None = None
+    # The tenants whose quota has paid for this request, which may take many transactions.
+    counted_for: set[UUID] = field(default_factory=set, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

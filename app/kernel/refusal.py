@@ -72,6 +72,12 @@ class StaleVersion(Refusal):
     message = "This has changed since you read it. Read it again and send its current ETag."
 
 
+class RateLimited(Refusal):
+    code = "rate-limited"
+    status = 429
+    message = "You are sending too many requests. Wait as long as Retry-After says."
+
+
 class Unavailable(Refusal):
     code = "temporarily-unavailable"
     status = 503

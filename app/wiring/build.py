@@ -22,8 +22,15 @@ from app.wiring.web import add_pages
 from app.workers import Workers
 
 
-def open_database(settings: Settings) -> Database:
-    return Database(settings.database, master_keys=settings.masters(), pool_size=settings.database_pool_size)
+def open_database(settings: Settings, *, for_requests: bool = False) -> Database:
+    return Database(
+        settings.database,
+        master_keys=settings.masters(),
+        pool_size=settings.database_pool_size,
+        pool_timeout=settings.database_pool_timeout_seconds,
+        lock_timeout=settings.database_lock_timeout_seconds,
+        statement_timeout=settings.database_statement_timeout_seconds * (1 if for_requests else 20),
+    )
 
 
 def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | None = None) -> FastAPI:
@@ -32,11 +39,12 @@ def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | No
     tokens = TokenVerifier(
         settings.issuers, platform_issuer=settings.platform_issuer, clock=system_clock, static_keys=static_keys
     )
-    db = open_database(settings)
+    db = open_database(settings, for_requests=True)
     rate_limit = RateLimit(settings.rate_limit_per_second, system_clock)
     secret_key = settings.secret_key.get_secret_value().encode()
-    storage, guard = files.storage(settings), deliveries.guard(settings)
-    app = create_app(Services(Gateway(db), tokens, rate_limit, secret_key, storage, settings.files_origin, guard=guard))
+    gateway, storage, guard = Gateway(db, settings.region), files.storage(settings), deliveries.guard(settings)
+    services = Services(gateway, tokens, rate_limit, secret_key, storage, settings.files_origin, guard=guard)
+    app = create_app(services, settings.cors_origins)
     add_pages(app)
     own_lifespan = app.router.lifespan_context
 

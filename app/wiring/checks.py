@@ -51,6 +51,10 @@ def for_tenant_creation() -> Settings:
     return _read(("database_url", "issuers", "master_keys"), _no_dev_issuer, _login_of(DatabaseRole.APP))
 
 
+def for_tenant_change() -> Settings:
+    return _read(("database_url", "master_keys"), _login_of(DatabaseRole.APP))
+
+
 def for_migration() -> Settings:
     return _read(("database_url",), _reachable)
 

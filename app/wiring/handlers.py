@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from app.analysis.service import backtest
-from app.commands.jobs import DOCUMENT_JOBS, file_jobs
+from app.commands.jobs import document_jobs, file_jobs
 from app.db.jobs import Handler
 from app.records.exports.handlers import export_jobs
 from app.wiring import files
@@ -12,7 +12,7 @@ from app.wiring.settings import Settings
 
 def job_handlers(settings: Settings) -> Mapping[str, Handler]:
     return {
-        **DOCUMENT_JOBS,
+        **document_jobs(settings.region),
         **file_jobs(files.blobs(settings), files.scanner(settings)),
         **export_jobs(files.blobs(settings)),
         backtest.KIND: backtest.run_slice,

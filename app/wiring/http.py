@@ -9,6 +9,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from app.wiring.errors import CannotRun
+from app.wiring.protocol import BoundedHeads
 from app.wiring.settings import Settings
 
 # Longer than the usual 60 s of a load balancer, which would otherwise send requests into closing connections.
@@ -54,6 +55,7 @@ def server_config(
         factory=True,
         workers=processes,
         lifespan="on",
+        http=BoundedHeads,
         ws="none",
         log_config=None,
         # Its lines hold paths and queries. The application writes its own.
@@ -62,6 +64,7 @@ def server_config(
         proxy_headers=bool(settings.trusted_proxies),
         forwarded_allow_ips=list(settings.trusted_proxies),
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_lame_duck=settings.drain_seconds,
         timeout_graceful_shutdown=grace_seconds,
         # A busy machine can take longer than the default to start a process, which would be killed for it.
         timeout_worker_healthcheck=60,

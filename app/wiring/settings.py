@@ -16,6 +16,7 @@ from app.attachments.clamd import address_of
 from app.authz.tokens import Issuer
 from app.db.database import libpq_url
 from app.db.keyring import parse_master_keys
+from app.directory.model.standing import DEFAULT_REGION, Region
 from app.workers import KafkaSettings
 
 PREFIX = "ATTESTARY_"
@@ -43,6 +44,14 @@ class Settings(BaseSettings):
     login. Required, except by `dev` and `demo`, which otherwise start a PostgreSQL of their own"""
     database_pool_size: Annotated[int, Field(ge=1, le=1000)] = 10
     """The most connections that one process opens"""
+    database_pool_timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 10
+    """How long a request waits for a connection before it gets 503"""
+    database_lock_timeout_seconds: Annotated[float, Field(ge=0.001, le=600)] = 20
+    """How long a statement waits for a lock before its request gets 503"""
+    database_statement_timeout_seconds: Annotated[float, Field(ge=0.001, le=3600)] = 30
+    """How long a request's statement may run before the request gets 503. Workers and commands get 20 times as long"""
+    region: Region = DEFAULT_REGION
+    """Where this deployment is. New tenants get it as their home region, and tenants of another are refused"""
     issuers: Annotated[tuple[Issuer, ...], NoDecode] = ()
     """The trusted token issuers, as a JSON list; see [Authentication](authentication.md). Required by `serve` and
     `tenant create`"""
@@ -61,6 +70,10 @@ class Settings(BaseSettings):
     trusted_proxies: Annotated[tuple[str, ...], NoDecode] = ()
     """Addresses or networks, with commas between them, whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed.
     Without it, the audit ledger records the proxy's address"""
+    drain_seconds: Annotated[int, Field(ge=0, le=300)] = 0
+    """How long `serve` goes on taking requests after SIGTERM, for a load balancer that is slow to notice"""
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    """Origins, with commas between them, whose pages may call `/v1` with a token. There is no wildcard"""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"
     """`debug`, `info`, `warning` or `error`. Every level is redacted"""
     log_format: Annotated[Literal["json", "text"], _ANY_CASE] = "json"
@@ -216,6 +229,14 @@ class Settings(BaseSettings):
         if given is not None and not ((found := _ORIGIN.fullmatch(given)) and int(found["port"] or 0) < 2**16):
             raise ValueError("must be a scheme, a host and at most a port, such as https://files.example")
         return given and given.lower().rstrip("/")
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _are_origins(cls, given: str | tuple[str, ...]) -> tuple[str, ...]:
+        parts = given.split(",") if isinstance(given, str) else given
+        origins = (cls._is_an_origin(part.strip()) or "" for part in parts)
+        # A browser leaves out the scheme's own port, and origins are compared as text.
+        return tuple(re.sub(r"^(https://.*):443$|^(http://.*):80$", r"\1\2", origin) for origin in origins)
 
     @field_validator("trusted_proxies", "egress_allowed_networks", mode="before")
     @classmethod

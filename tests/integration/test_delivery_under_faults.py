@@ -13,6 +13,7 @@ from cloudevents.core.bindings.kafka import KafkaMessage, from_binary_event
 from examples.consumer.sources import read_kafka
 from tests.outbox.events import approved, feed, send_all
 from tests.support.commands import Running
+from tests.support.company import ok
 from tests.support.deployment import MASTER_KEY
 from tests.support.policies import invoice_of
 from tests.support.servers.kafka_jars import find_jars, find_java
@@ -31,7 +32,9 @@ def test_every_event_is_applied_once_and_in_order_while_relays_and_broker_are_ki
         return deployment.sql(f"select count(*) from outbox_streams where destination = 'kafka' and {condition}")[0][0]
 
     def one_document(number):
-        approved(acme) if number % 40 == 0 else acme.erp.submits(invoice_of("100.00 SEK"))
+        invoice = acme.erp.submits(invoice_of("100.00 SEK"))
+        for approver in (acme.anna, acme.fia) if number % 40 == 0 else ():
+            ok(approver.tries_to_approve(invoice.task_of(approver.ref)))
 
     with ExitStack() as stack, ThreadPoolExecutor(3) as threads:
 

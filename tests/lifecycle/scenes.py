@@ -336,5 +336,5 @@ def send(operation, scene, column):
     elif operation.body_schema:
         least = {key: scene.ids.get(key, value) for key, value in sample(operation.body_schema).items()}
         options["json"] = least | (FIELDS[name](scene) if name in FIELDS else {})
-    path = operation.route.path_format.format_map({"slug": stage.slug} | scene.ids)
+    path = operation.route.path_format.format_map({"slug": stage.slug, "tenantSlug": stage.slug} | scene.ids)
     return stage.http.request(operation.method, path, headers=headers, **options)

@@ -108,6 +108,7 @@ import_authority              anything        -    Y    Y    -    -    -    -   
 import_exchange_rates         anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 rotate_ledger_key             anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 create_tenant                 anything        -    -    -    -    -    -    -    -    -    -    -    -    -    -    -    -    -
+change_tenant                 anything        -    -    -    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 
                                              none serv tadm edit publ subm revw wadm audt intg recm ovrd ownr hold dele invs empl
 define_document_type          anything        -    Y    Y    -    Y    -    -    -    -    -    -    -    -    -    -    -    -

@@ -29,6 +29,7 @@ from app.db.roles import DatabaseRole, ensure_login
 from app.dev.issuer import DEV_ISSUER, DevIssuer
 from app.kernel.clock import system_clock, to_milliseconds
 from app.outbox.egress.guard import Guard
+from app.wiring.protocol import BoundedHeads
 from app.wiring.web import add_pages
 from tests.support.catalogue import check_stored_events
 
@@ -100,7 +101,18 @@ class Deployment:
             db.close()
 
     @contextmanager
-    def serve(self, *, rate_limit=0, issuers=(), pool_size=25, storage=None, files_origin=None, **options):
+    def serve(
+        self,
+        *,
+        rate_limit=0,
+        issuers=(),
+        pool_size=25,
+        storage=None,
+        files_origin=None,
+        region="default",
+        cors=(),
+        **options,
+    ):
         """One more API process, in effect. Gives its client, which also has `.app`."""
         with self.database(pool_size=pool_size, **options) as db, socket.create_server(("127.0.0.1", 0)) as listener:
             tokens = TokenVerifier(
@@ -111,9 +123,13 @@ class Deployment:
             )
             limit, secret = RateLimit(rate_limit, self.clock), self._password.encode()
             stored, guard = storage or self.storage, Guard(("127.0.0.1/32",))
-            app = create_app(Services(Gateway(db), tokens, limit, secret, stored, files_origin, guard=guard))
+            app = create_app(
+                Services(Gateway(db, region), tokens, limit, secret, stored, files_origin, guard=guard), cors
+            )
             add_pages(app)
-            server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_keep_alive=3600))
+            server = uvicorn.Server(
+                uvicorn.Config(app, log_config=None, ws="none", http=BoundedHeads, timeout_keep_alive=3600)
+            )
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
             address = f"http://127.0.0.1:{listener.getsockname()[1]}"

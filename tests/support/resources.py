@@ -139,7 +139,7 @@ RESOURCES = {
 }
 
 # Path parameters that pick a part of another resource, or are the same in every tenant: a value that exists.
-QUALIFIERS = {"versionNo": 1}
+QUALIFIERS = {"tenantSlug": "any-tenant", "versionNo": 1}
 
 # Path parameters whose values exist once they are named, so an unknown one is empty rather than missing.
 NEVER_MISSING = {"roleKey", "groupRef"}

@@ -20,6 +20,7 @@ class TenantView(Model):
     display_name: str
     issuer: str
     status: str
+    home_region: str
     admin_membership_id: UUID
 
 
@@ -28,7 +29,9 @@ def create_tenant(call: CurrentCall, body: tenants.NewTenant) -> Response:
     """Create a tenant with its first administrator. The scope counts only in a token from the platform's issuer."""
 
     def act(tx: Tx) -> Reply:
-        roster = tenants.create(tx, call.caller.identity, body, call.services.tokens.trusts)
+        roster = tenants.create(
+            tx, call.caller.identity, body, call.services.tokens.trusts, call.services.gateway.region
+        )
         tenant = roster.tenant
         view = TenantView(
             tenant_id=tenant.id,
@@ -36,6 +39,7 @@ def create_tenant(call: CurrentCall, body: tenants.NewTenant) -> Response:
             display_name=tenant.display_name,
             issuer=tenant.issuer,
             status=tenant.status,
+            home_region=tenant.home_region,
             admin_membership_id=roster.members[body.admin.ref].membership_id,
         )
         return reply(view, 201)

@@ -3,6 +3,7 @@ from datetime import datetime
 
 from app.authz.errors import HumansOnly, OwnDocument, missing_scope
 from app.authz.model import INTERESTED, Relation
+from app.directory.errors import TenantClosed, TenantSuspended
 from app.directory.model.entries import Member
 from app.directory.model.roster import Roster
 from app.kernel.actor import Actor, Identity, Role, Scope, missing_role
@@ -12,9 +13,14 @@ from app.kernel.refusal import NotFound, Refusal
 def actor_for(roster: Roster, identity: Identity, now: datetime) -> Actor:
     """To anyone but an active member, the tenant looks like one that does not exist."""
     member = roster.by_identity.get((identity.issuer, identity.subject))
-    if member is None or not roster.is_active(member, now) or roster.tenant.status != "ACTIVE":
+    if member is None or not roster.is_active(member, now):
         raise NotFound
-    return as_actor(member, identity, now)
+    actor = as_actor(member, identity, now)
+    if roster.tenant.status == "SUSPENDED":
+        raise TenantSuspended
+    if roster.tenant.status == "CLOSED" and not actor.holds_anywhere(Role.AUDITOR, Role.RECORDS_MANAGER):
+        raise TenantClosed
+    return actor
 
 
 def as_actor(member: Member, identity: Identity, now: datetime) -> Actor:

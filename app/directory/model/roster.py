@@ -10,6 +10,7 @@ from uuid import UUID
 
 from app.directory.model.calendar import WEEKDAYS, WorkingDays
 from app.directory.model.entries import SECTIONS, Calendar, CostCenter, Grant, LegalEntity, Member, TenantSettings
+from app.directory.model.standing import DEFAULT_REGION, Quotas
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,8 @@ class Tenant:
     issuer: str
     status: str
     configuration_stamp: UUID
+    home_region: str = DEFAULT_REGION
+    quotas: Quotas = field(default_factory=Quotas)
 
 
 @dataclass(frozen=True)

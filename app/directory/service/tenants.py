@@ -6,9 +6,10 @@ from uuid import UUID, uuid4
 from app.audit import service as audit
 from app.audit.model import Fact
 from app.db.tx import Later, Tx
-from app.directory.errors import SlugTaken
+from app.directory.errors import SlugTaken, WrongRegion
 from app.directory.model.entries import Email, Subject
 from app.directory.model.roster import Roster, Tenant
+from app.directory.model.standing import Region
 from app.directory.service import sync
 from app.directory.store import tenants
 from app.kernel.actor import Identity, Role
@@ -34,6 +35,8 @@ class NewTenant(Model):
     display_name: Name
     issuer: Subject | None = None
     """The issuer of members who name none. By default the platform's."""
+    home_region: Region | None = None
+    """If given, the tenant is created only if this deployment is in that region."""
     admin: FirstAdmin
 
 
@@ -41,8 +44,14 @@ def ask_id(tx: Tx, slug: str) -> Later[UUID | None]:
     return tenants.ask_id(tx, slug)
 
 
-def create(tx: Tx, creator: Identity, new: NewTenant, trusts_issuer: sync.TrustsIssuer) -> Roster:
+def set_standing(tx: Tx, tenant: Tenant) -> None:
+    tenants.set_standing(tx, tenant)
+
+
+def create(tx: Tx, creator: Identity, new: NewTenant, trusts_issuer: sync.TrustsIssuer, region: str) -> Roster:
     """Runs in a platform transaction, and leaves it one."""
+    if new.home_region not in (None, region):
+        raise WrongRegion(f"This deployment is in the region {region}. Use one in {new.home_region}.")
     tx.lock(f"slug:{new.slug}")
     if tenants.ask_id(tx, new.slug).get():
         raise SlugTaken
@@ -51,7 +60,7 @@ def create(tx: Tx, creator: Identity, new: NewTenant, trusts_issuer: sync.Trusts
         message = "This deployment accepts no tokens from that issuer. Add it to ATTESTARY_ISSUERS first."
         raise Invalid(errors=[FieldError("/issuer", "unknown-issuer", message)])
     platform = tx.tenant_id
-    tenant = Tenant(new_id(), new.slug, new.display_name, issuer, "ACTIVE", uuid4())
+    tenant = Tenant(new_id(), new.slug, new.display_name, issuer, "ACTIVE", uuid4(), region)
     plan = sync.plan_offline(
         Roster(tenant), {"members": [new.admin.to_json() | {"roles": [Role.TENANT_ADMIN]}]}, tx.now
     )

@@ -1,6 +1,6 @@
 """The files of a document's draft, and what a scan's verdict does to the document."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from uuid import UUID
 
@@ -10,6 +10,7 @@ from app.attachments.service import records
 from app.audit import service as audit
 from app.audit.model import Fact
 from app.db.tx import Tx
+from app.directory.service import quotas
 from app.intake.model import Document
 from app.intake.store import documents as store
 from app.kernel.actor import Actor
@@ -25,13 +26,19 @@ def of_current_version(tx: Tx, document: Document) -> list[Attachment]:
     return records.of_version(tx, document.id, document.current_version_no)
 
 
-def attach(tx: Tx, actor: Actor, document: Document, files: Iterable[StoredFile]) -> list[Attachment]:
+def attach(tx: Tx, actor: Actor, document: Document, files: Sequence[StoredFile]) -> list[Attachment]:
     """Add files to the draft of a document that the caller has locked and may edit, or has just created."""
+    require_room(tx, files)
     version_no = document.current_version_no + 1
     added = [records.add_to_draft(tx, file, document.id, version_no, actor.membership_id) for file in files]
     for file in added:
         note(tx, actor, "FILE_ATTACHED", file, versionNo=version_no)
     return added
+
+
+def require_room(tx: Tx, files: Sequence[StoredFile]) -> None:
+    if files:
+        quotas.require_room(tx, "storage_bytes", sum(file.size_bytes for file in files), records.stored_bytes)
 
 
 def detach(tx: Tx, actor: Actor, document: Document, files: Iterable[Attachment]) -> None:

@@ -10,6 +10,7 @@ from app.authz.model import Relation
 from app.db.tx import Tx
 from app.directory.model.roster import Roster
 from app.directory.service import current as directory
+from app.directory.service import quotas
 from app.intake import errors
 from app.intake.model import Document, Draft, NewDocument
 from app.intake.rules import rights
@@ -62,6 +63,7 @@ def create(tx: Tx, actor: Actor, new: NewDocument) -> Received:
     except Invalid as invalid:
         raise Invalid(errors=[*faults, *invalid.errors]) from None
     require_valid(faults)
+    quotas.require_room(tx, "documents_per_month", 1, created_this_month)
     document = Document(
         id=new_id(),
         document_type=kind.key,
@@ -99,6 +101,10 @@ def create(tx: Tx, actor: Actor, new: NewDocument) -> Received:
     source = {"externalSystem": new.external_system, "externalRef": new.external_ref}
     _record(tx, actor, document, "DOCUMENT_CREATED", facts | source)
     return Received(document, draft, created=True)
+
+
+def created_this_month(tx: Tx) -> int:
+    return store.created_since(tx, tx.now.replace(day=1, hour=0, minute=0, second=0, microsecond=0))
 
 
 def _received_again(tx: Tx, actor: Actor, new: NewDocument, document_id: UUID) -> Received:

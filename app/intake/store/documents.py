@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import fields
+from datetime import datetime
 from uuid import UUID
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import ARRAY, Uuid, any_, delete, select
+from sqlalchemy import ARRAY, Uuid, any_, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.authz.model import Relation
@@ -28,6 +29,7 @@ _COLUMNS = [field.name for field in fields(Document) if field.name != "participa
 _IDS = any_(param("ids", ARRAY(Uuid)))
 _BY_IDS = select(documents).where(mine(documents), documents.c.id == _IDS).order_by(documents.c.id)
 _READ = Sql(_BY_IDS)
+_CREATED = Sql(select(func.count().label("created")).where(mine(documents), documents.c.created_at >= param("since")))
 # NO KEY, so that a worker adding a row that refers to the document does not wait for a command.
 _LOCK = Sql(_BY_IDS.with_for_update(key_share=True), locks=True)
 _PARTICIPANTS = Sql(select(participants).where(mine(participants), participants.c.document_id == _IDS))
@@ -199,3 +201,7 @@ def origin_of(tx: Tx, document_id: UUID) -> Json:
 def next_case_number(tx: Tx, entity: str, year: int) -> int:
     """The counter's row stays locked until commit, and a rollback gives the number back, so there are no gaps."""
     return int(tx.rows(_NEXT_CASE_NUMBER, entity=entity, of_year=year)[0].last_number)
+
+
+def created_since(tx: Tx, since: datetime) -> int:
+    return int(tx.rows(_CREATED, since=since)[0].created)
