@@ -33,7 +33,7 @@ def test_a_suspension_holds_in_every_process_and_loses_nothing(acme, deployment)
         ok(change(acme, status="SUSPENDED"))
 
         assert refusal(elsewhere.anna.tries_to_approve(task)) == (403, "tenant-suspended")
-        assert refusal(elsewhere.person("stranger").get("/me")) == (404, "not-found")
+        assert refusal(elsewhere.stranger.get("/me")) == (404, "not-found")
         ok(neighbour.anna.get("/me"))
         ok(change(acme, status="ACTIVE"))
         ok(elsewhere.anna.tries_to_approve(task))
@@ -54,11 +54,13 @@ def test_no_timer_acts_while_the_people_cannot(company, clock, away, back):
     company.erp.submits(invoice_of("100.00 SEK"))
     ok(change(company, **away))
 
-    lifecycle.time_passes(company, hours=2)
+    clock.advance(hours=2)
+    lifecycle.run_timers(company.deployment)
     assert [row.state for row in company.rows("workflow_instances")] == ["IN_REVIEW"]
 
     ok(change(company, **back))
-    lifecycle.time_passes(company, minutes=6)
+    clock.advance(minutes=6)
+    lifecycle.run_timers(company.deployment)
     assert [row.state for row in company.rows("workflow_instances")] == ["WITHDRAWN"]
 
 
@@ -82,7 +84,7 @@ def test_a_deployment_serves_only_its_own_regions_tenants(company, deployment):
         answer = abroad.anna.get("/me")
         assert (refusal(answer), answer.json()["homeRegion"]) == ((421, "wrong-region"), "default")
         assert refusal(abroad.erp.tries_to_submit(invoice_of("1.00 SEK"))) == (421, "wrong-region")
-        assert refusal(abroad.person("stranger").get("/me")) == (404, "not-found")
+        assert refusal(abroad.stranger.get("/me")) == (404, "not-found")
 
         ok(change(company, homeRegion="us-east"))
 
@@ -95,7 +97,7 @@ def test_the_request_quota_is_shared_by_the_members_and_a_request_counts_once(ac
     clock.freeze()
     ok(change(acme, quotas={"requestsPerSecond": 2}))
 
-    assert [acme.person("stranger").get("/me").status_code for _ in range(3)] == [404] * 3
+    assert [acme.stranger.get("/me").status_code for _ in range(3)] == [404] * 3
     assert "rate-limited" not in json.dumps(ok(acme.anna.post("/tasks/bulk-approve", {"items": items})))
     ok(acme.bo.get("/me"))
     refused = acme.fia.get("/me")
