@@ -67,7 +67,7 @@ def test_only_a_named_origin_may_read_the_api_and_never_with_cookies(company, de
     with deployment.serve(cors=[FRIEND]) as http:
         assert [preflight(http, each) for each in (FRIEND, f"{FRIEND}.evil.example", "null")] == [FRIEND, None, None]
         assert preflight(http, FRIEND, f"/app/{company.slug}") is None
-        answer = company.through(http).anna.get("/me", headers={"Origin": FRIEND})
+        answer = company.through(http).anna.request("GET", "/me", headers={"Origin": FRIEND})
         refused = http.get(me, headers={"Origin": FRIEND})
 
     assert ok(answer)["ref"] == "anna"
