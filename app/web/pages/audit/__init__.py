@@ -1,0 +1,1 @@
+"""What auditors use: the audit search, the reports, their exports, and evidence packs."""
