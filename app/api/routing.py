@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal, TypeVar
 from uuid import UUID
 
 from fastapi import FastAPI, Path, Response
-from pydantic import StringConstraints
 
 from app.api import bodies
 from app.api.admission import AdmittingRoute, Terms
 from app.api.paging import Parameters
 from app.kernel.actor import Scope
 from app.kernel.model import Model
+from app.kernel.model import Reasoned as Reasoned
 from app.kernel.refusal import Refusal
 
 F = TypeVar("F", bound=Callable[..., Response])
@@ -31,10 +31,6 @@ class DryRun(Parameters):
 
 class Nothing(Model):
     """The body of a command that takes nothing."""
-
-
-class Reasoned(Model):
-    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=3, max_length=10_000)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,10 +40,14 @@ def publish(tx: Tx, actor: Actor, ready: Publication) -> tuple[TemplateVersion, 
 def retire(
     tx: Tx, actor: Actor, version: TemplateVersion, tag: Tag, reason: str
 ) -> tuple[TemplateVersion, list[Finding]]:
-    """Findings say what becomes of the documents that the version has been routing."""
-    remaining = publication.prepare_retirement(tx, actor, version, tag)
-    findings = _findings(tx, remaining, version) if version.status == "PUBLISHED" else []
+    findings = findings_of_retirement(tx, actor, version, tag)
     return publication.retire(tx, actor, version, reason), findings
+
+
+def findings_of_retirement(tx: Tx, actor: Actor, version: TemplateVersion, tag: Tag) -> list[Finding]:
+    """What becomes of the documents that the version has been routing. It is refused when retiring would be."""
+    remaining = publication.prepare_retirement(tx, actor, version, tag)
+    return _findings(tx, remaining, version) if version.status == "PUBLISHED" else []
 
 
 def _findings(tx: Tx, policy: Policy, version: TemplateVersion) -> list[Finding]:

@@ -187,3 +187,7 @@ Instant = Annotated[
     PlainSerializer(rfc3339, return_type=str, when_used="json"),
     WithJsonSchema({"type": "string", "format": "date-time"}),
 ]
+
+
+class Reasoned(Model):
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=3, max_length=10_000)]

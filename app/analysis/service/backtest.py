@@ -158,6 +158,17 @@ def _compare(tx: Tx, live: Policy, drafted: Policy, people: Roster, run: past_ru
     )
 
 
+def asked_of(operation: Operation) -> BacktestRequest:
+    return _Order.model_validate(operation.request).asked
+
+
+def totals_of(operation: Operation) -> BacktestTotals:
+    """So far, if it has not succeeded."""
+    if operation.result is not None:
+        return BacktestTotals.model_validate(operation.result)
+    return _Checkpoint.model_validate(operation.checkpoint or {}).totals
+
+
 def changes_of(
     tx: Tx, actor: Actor, operation_id: UUID, after: UUID | None, limit: int
 ) -> tuple[list[Changed], UUID | None]:

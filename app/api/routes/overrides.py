@@ -3,7 +3,7 @@ from uuid import UUID
 
 import structlog
 from fastapi import Path, Query, Response
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
 from app.api.call import CurrentCall, reply
 from app.api.paging import Page, Paging
@@ -18,9 +18,10 @@ from app.execution.model import Override, OverrideState, ReviewVerdict, Run
 from app.execution.rules import override as rules
 from app.execution.service import override as overrides
 from app.execution.service import runs, sight
+from app.execution.service.override import Justification, ReviewOverride
 from app.intake.service import access
 from app.kernel.actor import Actor, Role, Scope
-from app.kernel.model import Code, Instant, Model, Ref, Text
+from app.kernel.model import Instant, Model
 from app.queries import asides, comments
 
 routes = Routes("Emergency override")
@@ -38,10 +39,7 @@ class StepUpProof(Model):
     expires_at: Instant
 
 
-class OverrideApproval(Model):
-    reason_code: Code
-    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=10, max_length=10_000)]
-    incident_ref: Ref
+class OverrideApproval(Justification):
     step_up_proof_id: UUID
     acknowledged_incomplete_task_ids: Annotated[list[UUID], Field(max_length=1000)]
     """Exactly the required tasks that are open or pending."""
@@ -55,11 +53,6 @@ class Overridden(WorkflowMoved):
     approval_mode: str | None
     bypassed_task_count: int
     review_required: bool
-
-
-class ReviewOverride(Model):
-    verdict: ReviewVerdict
-    comment: Text
 
 
 class OverrideParameters(Paging):

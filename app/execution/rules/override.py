@@ -78,11 +78,17 @@ def against_overriding(run: Run, actor: Actor, world: World) -> Refusal | None:
     """What would refuse a request that had the right proof, tasks and tag."""
     if refusal := against_operating(run, actor):
         return refusal
-    pending = world.override_of(run.workflow.id)
-    if pending and pending.requested_by_membership_id == actor.membership_id and _still_backed(run, pending, world):
+    pending = pending_request(run, world)
+    if pending and pending.requested_by_membership_id == actor.membership_id:
         return errors.SecondOperatorRequired()
     authority = authority_of(run, actor, world)
     return authority if isinstance(authority, Refusal) else None
+
+
+def pending_request(run: Run, world: World) -> Override | None:
+    """The request that a second operator could confirm now."""
+    pending = world.override_of(run.workflow.id)
+    return pending if pending and _still_backed(run, pending, world) else None
 
 
 def prove(run: Run, actor: Actor, signed_in: datetime, world: World) -> Proof:
