@@ -37,7 +37,7 @@ _APPROVING = Sql(
     )
 )
 _RUN_OF_EVENT = Sql(
-    select(workflows.c.id).where(
+    select(workflows.c.id, events.c.event_type).where(
         mine(events, "id", "document_id"), mine(workflows), workflows.c.id == events.c.aggregate_id
     )
 )
@@ -93,9 +93,10 @@ def approving_runs(tx: Tx, document_ids: list[UUID]) -> dict[UUID, UUID]:
     return {row.id: row.document_id for row in tx.rows(_APPROVING, ids=document_ids)}
 
 
-def run_of_event(tx: Tx, document_id: UUID, event_id: UUID) -> UUID | None:
+def run_of_event(tx: Tx, document_id: UUID, event_id: UUID) -> tuple[UUID, str] | None:
+    """The workflow that one of the document's events belongs to, and the event's type."""
     row = tx.first(_RUN_OF_EVENT, id=event_id, document_id=document_id)
-    return row.id if row else None
+    return (row.id, row.event_type) if row else None
 
 
 def approval_of(tx: Tx, document_id: UUID) -> Approval | None:

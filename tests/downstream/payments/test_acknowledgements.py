@@ -102,6 +102,19 @@ def test_a_failure_opens_one_case_that_stays_in_sight_until_the_document_moves_o
     assert [word for word in ("ACCOUNT_CLOSED", "6540 is", "V-1") if word in str(acme.events(invoice))] == []
 
 
+def test_the_state_already_reached_ends_a_case_only_as_the_answer_to_its_retry(acme):
+    invoice = approved(acme)
+    ok(acknowledges(acme.erp, invoice, "EXPORTED"), 201)
+    case_id = fails(acme.erp, invoice)
+    ok(on_case(acme.wanda, case_id, "retry"))
+    retry_event = acme.events(invoice)[-1]["eventId"]
+
+    assert told(acknowledges(acme.erp, invoice, "EXPORTED")) == ("REPEATED", "EXPORTED")
+    assert case_of(acme, case_id)["state"] == "RETRYING"
+    ok(acknowledges(acme.erp, invoice, "EXPORTED", eventId=retry_event), 201)
+    assert case_of(acme, case_id)["state"] == "RECOVERED"
+
+
 def test_a_closed_case_leaves_the_failure_and_a_new_failure_opens_another(acme):
     invoice = approved(acme)
     case_id = fails(acme.erp, invoice, downstreamRef=None)

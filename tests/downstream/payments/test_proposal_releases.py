@@ -3,7 +3,7 @@ from functools import partial
 from tests.support import paying
 from tests.support.company import Document, ok, pointers, refusal
 from tests.support.invoices import ubl_invoice
-from tests.support.lifecycle import on_document
+from tests.support.lifecycle import corrects, on_document
 from tests.support.paying import (
     OTHER_ACCOUNT,
     approved,
@@ -19,6 +19,7 @@ from tests.support.paying import (
     voids,
 )
 from tests.support.payments import pain001, payment
+from tests.support.policies import step, template
 from tests.support.races import document_lock, race
 
 
@@ -192,6 +193,19 @@ def test_a_proposal_tells_nothing_of_documents_that_its_sender_or_approver_canno
     assert faults(stranger.tries_to_approve(proposal.task_of("stranger"))) == [
         ("/content/lines/0/documentId", "unknown-reference")
     ]
+
+
+def test_a_corrector_keeps_the_lines_they_cannot_see_and_adds_none(deployment):
+    acme = paying.paying_company(deployment)
+    only = step("one", "carl", correctableFields=["lines", "projectRef"])
+    acme.publishes(template(only, key="proposals", types=["PAYMENT_PROPOSAL"], priority=200))
+    named, other = approved(acme), approved(acme)
+    proposal = acme.erp.submits(proposal_of(line(named)))
+
+    refused = corrects(acme.carl, proposal, lines=[line(named), line(other)])
+
+    assert faults(refused) == [("/content/lines/1/documentId", "unknown-reference")]
+    assert corrects(acme.carl, proposal, lines=[line(named, "900.00")]).is_success
 
 
 def test_a_salary_file_stays_hidden_behind_an_ordinary_invoice_that_it_pays(acme):

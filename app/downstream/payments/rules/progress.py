@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from app.authz.rules.actors import against_administering, against_scope
 from app.downstream.payments import errors
-from app.downstream.payments.model import FAILED, NOT_STARTED, UNRESOLVED, Case, Cause, Outcome
+from app.downstream.payments.model import FAILED, NOT_STARTED, UNRESOLVED, Case, CaseState, Cause, Outcome
 from app.execution.model import Workflow, WorkflowState
 from app.intake.model import Document, PaymentState
 from app.intake.rules import rights
@@ -45,6 +45,12 @@ def trouble(found: Outcome, state: str) -> Cause | None:
     if found in (Outcome.LATE, Outcome.NOT_APPROVED):
         return Cause.PAID_WITHOUT_APPROVAL if state == PaymentState.PAID else None
     return Cause.FAILED if state == FAILED else None
+
+
+def recovers(failure: Case, found: Outcome, event_type: str) -> bool:
+    """A repeated state may be an old message arriving twice, so it counts only as the answer to a retry."""
+    answers_retry = failure.state == CaseState.RETRYING and event_type == "attestation.workflow.remediation-retried"
+    return found is Outcome.APPLIED or (found is Outcome.REPEATED and answers_retry)
 
 
 def against_closing(actor: Actor, document: Document, case: Case) -> Refusal | None:

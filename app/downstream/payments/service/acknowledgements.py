@@ -27,7 +27,7 @@ def acknowledge(
     """Always recorded, and applied only if it moves the standing approval on. Gives the case it opened or ended."""
     actor.require(Role.INTEGRATION, entity=document.legal_entity_ref)
     path = path_of(tx, document)
-    run = _run_of(tx, document, event_id, version_id, list(_faults(path, state, report)))
+    run, event_type = _run_of(tx, document, event_id, version_id, list(_faults(path, state, report)))
     outcome = progress.outcome(document, run.workflow, path, reached(tx, run), state)
     received = Acknowledgement(
         new_id(),
@@ -54,7 +54,7 @@ def acknowledge(
         move(run, state)
         if progress.means_paid(path, state):
             _settle(tx, run)
-    case = _follow_up(tx, run, received)
+    case = _follow_up(tx, run, received, event_type)
     runs.save(tx, actor, run, moves_tag=False)
     return received, run.document, case
 
@@ -90,12 +90,13 @@ def _faults(path: tuple[str, ...], state: str, report: Report) -> Iterator[Field
         yield FieldError("/downstreamRef", "required", "Name the result in your system, such as its voucher number.")
 
 
-def _run_of(tx: Tx, document: Document, event_id: UUID, version_id: UUID, faults: list[FieldError]) -> Run:
-    """Refuses with the faults found so far, and any in the event and the version."""
-    workflow_id = queries.run_of_event(tx, document.id, event_id)
-    if workflow_id is None:
+def _run_of(tx: Tx, document: Document, event_id: UUID, version_id: UUID, faults: list[FieldError]) -> tuple[Run, str]:
+    """With the event's type. Refuses with the faults found so far, and any in the event and the version."""
+    found = queries.run_of_event(tx, document.id, event_id)
+    if found is None:
         message = "This document has no such event. Send the eventId of its approval."
         raise Invalid(errors=[*faults, FieldError("/eventId", "unknown-reference", message)])
+    workflow_id, event_type = found
     run = runs.load(tx, {workflow_id: document.id})[workflow_id]
     if run.sealed is None:
         raise Erased
@@ -103,7 +104,7 @@ def _run_of(tx: Tx, document: Document, event_id: UUID, version_id: UUID, faults
         message = "That event is about another version. Send its document.versionId."
         faults.append(FieldError("/documentVersionId", "version-mismatch", message))
     require_valid(faults)
-    return run
+    return run, event_type
 
 
 def _settle(tx: Tx, run: Run) -> None:
@@ -113,7 +114,7 @@ def _settle(tx: Tx, run: Run) -> None:
     run.change_document(payment_state=PaymentState.PAID)
 
 
-def _follow_up(tx: Tx, run: Run, received: Acknowledgement) -> Case | None:
+def _follow_up(tx: Tx, run: Run, received: Acknowledgement, event_type: str) -> Case | None:
     cause = progress.trouble(Outcome(received.outcome), received.state)
     unresolved = {
         each.cause: each
@@ -121,8 +122,10 @@ def _follow_up(tx: Tx, run: Run, received: Acknowledgement) -> Case | None:
         if each.workflow_instance_id == run.workflow.id
     }
     if cause is None:
-        failure = unresolved.get(Cause.FAILED) if received.outcome == Outcome.APPLIED else None
-        return failure and change_case(tx, run, replace(failure, state=CaseState.RECOVERED), "RECOVERED")
+        failure = unresolved.get(Cause.FAILED)
+        if failure is None or not progress.recovers(failure, Outcome(received.outcome), event_type):
+            return None
+        return change_case(tx, run, replace(failure, state=CaseState.RECOVERED), "RECOVERED")
     known = unresolved.get(cause)
     if known is None:
         known = Case(new_id(), run.document.id, run.workflow.id, cause, received.id, CaseState.OPEN, 0, tx.now, tx.now)
