@@ -82,6 +82,11 @@ def route(tx: Tx, actor: Actor, document: Document, draft: Draft, submitter_id: 
     return run
 
 
+def preview(tx: Tx, actor: Actor, document: Document, draft: Draft) -> Snapshot:
+    """The plan that the draft would get if the actor submitted it now. It stages nothing."""
+    return plan(tx, actor, sealing.rehearse(tx, document, draft, actor.membership_id), actor.membership_id)
+
+
 def plan(tx: Tx, actor: Actor, ready: Sealing, submitter_id: UUID) -> Snapshot:
     flags = _screen(tx, actor, ready)
     document, version, world = ready.document, ready.version, runs.world(tx)

@@ -39,10 +39,15 @@ class Sealing:
 
 
 def prepare(tx: Tx, document: Document, draft: Draft, submitter_id: UUID) -> Sealing:
+    if refusal := scans.against_using(attachments.of_draft(tx, document)):
+        raise refusal
+    return rehearse(tx, document, draft, submitter_id)
+
+
+def rehearse(tx: Tx, document: Document, draft: Draft, submitter_id: UUID) -> Sealing:
+    """The same whatever the scans say, so it is only to be looked at."""
     roster, kind = directory.roster(tx), policies.policy(tx).types[document.document_type]
     files = attachments.of_draft(tx, document)
-    if refusal := scans.against_using(files):
-        raise refusal
     # The type and the directory may have changed since the draft was saved.
     written = draft.content.to_json()
     content = read_content(written, kind, roster)
