@@ -17,7 +17,7 @@ NEED_PYTHON = @[ -n "$(PYTHON)" ] || { echo "Python 3.11 or newer is needed: ins
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help install run test check format openapi promise bench
+.PHONY: help install run test fuzz check format openapi promise bench
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -29,6 +29,9 @@ run: .venv/.runtime ## Serve with an embedded PostgreSQL and a demo company (ARG
 
 test: install ## Run the tests (ARGS="-k delegation")
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+fuzz: install ## Send generated requests to every route, many more than `make test` does
+	ATTESTARY_TEST_FUZZ_EXAMPLES=50 ATTESTARY_TEST_FUZZ_SEED=$$$$ $(MAKE) test ARGS="tests/api/test_fuzzing.py $(ARGS)"
 
 check: install ## Check style, types, module boundaries and generated files
 	$(BIN)/ruff check

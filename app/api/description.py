@@ -12,6 +12,7 @@ from app.api.problems import MEDIA_TYPE, Problem
 from app.authz.errors import MissingScope
 from app.authz.tokens import InvalidToken, KeysUnavailable, MissingToken
 from app.db.idempotency import KeyReused
+from app.directory.errors import TenantClosed, TenantSuspended, WrongRegion
 from app.kernel.canonical import Json
 from app.kernel.refusal import Invalid, MissingRole, NotFound, RateLimited, Refusal, StaleVersion, Unavailable
 
@@ -49,12 +50,14 @@ def describe(app: FastAPI) -> Json:
 def refusals_of(route: AdmittingRoute) -> Iterator[type[Refusal]]:
     terms = route.terms
     yield from (*_EVERYWHERE, *terms.refusals)
+    if "{slug}" in route.path:
+        yield from (TenantSuspended, TenantClosed, WrongRegion)
     if terms.mutates:
         yield from (errors.IdempotencyKeyRequired, errors.MalformedHeader, KeyReused)
     if terms.if_match:
         yield from (errors.PreconditionRequired, StaleVersion)
     if route.json_model or terms.takes_file:
-        yield from (errors.MalformedBody, errors.BodyTooLarge, errors.UnsupportedMediaType)
+        yield from (errors.MalformedBody, errors.BodyTooLarge, errors.BodyTooSlow, errors.UnsupportedMediaType)
     if any(
         "cursor" in getattr(part.field_info.annotation, "model_fields", ()) for part in route.dependant.query_params
     ):

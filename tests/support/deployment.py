@@ -36,6 +36,11 @@ from tests.support.catalogue import check_stored_events
 MASTER_KEY = secrets.token_hex(32)
 
 
+def only_localhost(host):
+    """No name that a test makes up is looked up for real."""
+    return ["127.0.0.1"] if host == "localhost" else []
+
+
 class MovableClock:
     """Runs like the real one from wherever it is put, until it is frozen."""
 
@@ -122,7 +127,7 @@ class Deployment:
                 static_keys={DEV_ISSUER: self.issuer.jwks},
             )
             limit, secret = RateLimit(rate_limit, self.clock), self._password.encode()
-            stored, guard = storage or self.storage, Guard(("127.0.0.1/32",))
+            stored, guard = storage or self.storage, Guard(("127.0.0.1/32",), only_localhost)
             app = create_app(
                 Services(Gateway(db, region), tokens, limit, secret, stored, files_origin, guard=guard), cors
             )

@@ -6,7 +6,7 @@ from app.api.call import CurrentCall, reply, respond
 from app.api.routing import Routes
 from app.db.idempotency import Reply
 from app.db.tx import Tx
-from app.directory.errors import SlugTaken
+from app.directory.errors import SlugTaken, WrongRegion
 from app.directory.service import tenants
 from app.kernel.actor import Scope
 from app.kernel.model import Model
@@ -24,7 +24,7 @@ class TenantView(Model):
     admin_membership_id: UUID
 
 
-@routes.command("POST", "", Scope.PLATFORM, status=201, response=TenantView, refusals=[SlugTaken])
+@routes.command("POST", "", Scope.PLATFORM, status=201, response=TenantView, refusals=[SlugTaken, WrongRegion])
 def create_tenant(call: CurrentCall, body: tenants.NewTenant) -> Response:
     """Create a tenant with its first administrator. The scope counts only in a token from the platform's issuer."""
 
