@@ -103,8 +103,11 @@ class Routes:
 
 
 def _answer(route: Declared) -> dict[str, Any]:
-    """A `response` is a model, or the media type of a file."""
-    if not isinstance(route.response, str):
-        return {"response_model": route.response}
-    content = {route.response: {"schema": {"type": "string", "format": "binary"}}}
-    return {"response_model": None, "response_class": Response, "responses": {route.status: {"content": content}}}
+    """A `response` is a model, the media type of a file, or a tuple of such with one model at most."""
+    forms = route.response if isinstance(route.response, tuple) else (route.response,)
+    files: dict[str, Any] = {form: {} for form in forms if isinstance(form, str)}
+    model = next((form for form in forms if not isinstance(form, str)), None)
+    if not files:
+        return {"response_model": model}
+    described = {"response_model": model, "responses": {route.status: {"content": files}}}
+    return described if model else described | {"response_class": Response}

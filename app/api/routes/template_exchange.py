@@ -67,7 +67,7 @@ def diff_template_version(
     return call.read(query)
 
 
-@routes.query(f"{VERSION}/export", Scope.ADMIN, Scope.READ, response=Template)
+@routes.query(f"{VERSION}/export", Scope.ADMIN, Scope.READ, response=(Template, "application/yaml"))
 def export_template_version(
     call: CurrentCall,
     template_key: TemplateKey,
