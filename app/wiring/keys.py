@@ -1,12 +1,35 @@
-"""Master keys, from the settings or from a development folder."""
+"""Whether the master keys are this database's, and the one that development keeps."""
 
 import os
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 from pydantic import SecretStr
 
-from app.db.keyring import new_master_key, parse_master_keys
+from app.db import secrets
+from app.db.database import Database
+from app.db.keyring import CannotDecrypt, new_master_key, parse_master_keys
+from app.db.tx import PLATFORM
 from app.wiring.errors import CannotRun
+from app.wiring.settings import Settings
+
+
+def unhurried_database(settings: Settings) -> Database:
+    """For a command that reads whole tables."""
+    return Database(settings.database, master_keys=settings.masters(), pool_size=2, statement_timeout=0)
+
+
+def master_key_faults(settings: Settings) -> Iterator[str]:
+    """The first process to start makes the platform's data key, and every later one must be able to unwrap it.
+
+    One with another master key would fail every request, and give new tenants keys that no other process can use.
+    """
+    try:
+        with closing(unhurried_database(settings)) as db:
+            db.run(PLATFORM, secrets.current_key)
+    except CannotDecrypt as error:
+        yield f"{error} This database is encrypted under it. List it, after any newer key."
 
 
 def kept_master_key(folder: Path) -> SecretStr:

@@ -27,5 +27,10 @@ def sought(keys: Iterable[DataKey], term: str) -> list[str]:
     return [_blind(key, term) for key in keys] if term.startswith(_BLINDED) else []
 
 
+def erased_ref(key: DataKey, external_system: str, external_ref: str) -> str:
+    """Stands in for an erased document's reference. It tells nothing, yet the document is known if sent again."""
+    return "erased:" + key.blind("external-ref", f"{external_system}\n{external_ref}")
+
+
 def _blind(key: DataKey, term: str) -> str:
     return f"{KIND}:{key.blind('search', term)}"

@@ -1,0 +1,1 @@
+"""Rotating keys, and bringing what is stored under the newest."""
