@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import evidence, importing, policy, tenant_standing
+from app.cli import evidence, importing, keys, policy, tenant_standing
 from app.cli.terminal import complain, say
 from app.wiring.errors import CannotRun
 from app.wiring.signals import until_signalled
@@ -27,6 +27,7 @@ tenant = typer.Typer(help="Manage tenants.", no_args_is_help=True)
 tenant_standing.add_to(tenant)
 cli.add_typer(tenant, name="tenant")
 cli.add_typer(policy.group, name="policy")
+cli.add_typer(keys.group, name="keys")
 cli.add_typer(evidence.group, name="audit")
 cli.command()(evidence.verify)
 cli.command("import")(importing.import_files)
@@ -133,6 +134,18 @@ def create(
 
     admin = {"ref": admin_ref, "subject": admin_subject, "displayName": admin_name, "email": admin_email}
     say(json.dumps(create_tenant({"slug": slug, "displayName": name or slug, "issuer": issuer, "admin": admin})))
+
+
+@tenant.command()
+def export(
+    slug: Annotated[str, typer.Argument(metavar="SLUG", help="The tenant's name in URLs.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The zip file to create.")],
+    purpose: Annotated[str, typer.Option(help="Why it is needed. It goes into the tenant's ledger.")],
+) -> None:
+    """Write all of a tenant's records and files, decrypted, with the settings of `serve`."""
+    from app.cli.takeout import export_tenant
+
+    export_tenant(slug, file, purpose)
 
 
 @cli.command()

@@ -73,7 +73,7 @@ def change_tenant(slug: str, change: Callable[[Standing], Json] | None) -> Json:
 
 @contextmanager
 def _as_platform(settings: Settings) -> Iterator[tuple[Callable[[Callable[[Tx], Any]], Any], Identity]]:
-    operator = Identity(_COMMAND_LINE, _system_user(), frozenset({Scope.PLATFORM}))
+    operator = Identity(_COMMAND_LINE, system_user(), frozenset({Scope.PLATFORM}))
     origin = Origin(request_id=f"cli-{secrets.token_hex(13)}", channel="CLI")
     try:
         with closing(open_database(settings)) as db:
@@ -85,7 +85,7 @@ def _as_platform(settings: Settings) -> Iterator[tuple[Callable[[Callable[[Tx], 
         raise CannotRun(*faults or [refusal.detail]) from None
 
 
-def _system_user() -> str:
+def system_user() -> str:
     # A container's user often has no name.
     with suppress(KeyError, OSError):
         return getpass.getuser()

@@ -56,6 +56,7 @@ class Document:
     downstream_state: str = "NOT_STARTED"
     payment_state: str = PaymentState.NONE
     version: int = 0
+    erased_at: datetime | None = None
 
     @property
     def tag(self) -> Tag:

@@ -40,6 +40,8 @@ documents = tenant_table(
     required("created_at", Moment),
     required("updated_at", Moment),
     required("version", BigInteger),
+    # From then on the row is a tombstone, and its external reference a keyed digest.
+    optional("erased_at", Moment),
     refers("entity", "legal_entities", legal_entity_ref="ref"),
     refers("current", "document_versions", deferred=True, current_version_id="id", id="document_id"),
     one_of(

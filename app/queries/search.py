@@ -65,8 +65,8 @@ def _statement(columns: tuple[str, ...], ranges: int) -> Sql:
     for index in range(ranges):
         found = terms.alias()
         in_range = found.c.term.between(param(f"low{index}", Text), param(f"high{index}", Text))
-        in_range |= found.c.term == any_(param(f"blind{index}", ARRAY(Text)))
-        query = query.where(exists().where(mine(found), found.c.document_id == documents.c.id, in_range))
+        blinded = found.c.term == any_(param(f"blind{index}", ARRAY(Text)))
+        query = query.where(exists().where(mine(found), found.c.document_id == documents.c.id, in_range | blinded))
     return Sql(query.order_by(documents.c.id.desc()).limit(param("limit", Integer)))
 
 

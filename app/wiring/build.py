@@ -17,6 +17,7 @@ from app.notifications.channels.mail import Mailer
 from app.wiring import deliveries, files
 from app.wiring.evidence import exporting_checkpoints
 from app.wiring.handlers import job_handlers
+from app.wiring.retention import erasing
 from app.wiring.settings import Settings
 from app.wiring.web import add_pages
 from app.workers import Workers
@@ -61,9 +62,9 @@ def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | No
 @contextmanager
 def running_workers(settings: Settings, mailer: Mailer | None = None) -> Iterator[Workers]:
     """`mailer` takes the mail if the settings name no server."""
-    with closing(open_database(settings)) as db, exporting_checkpoints(db, settings):
+    with closing(open_database(settings)) as db, exporting_checkpoints(db, settings), erasing(settings) as erasures:
         post = deliveries.post(settings, mailer)
-        workers = Workers(db, kafka=settings.kafka(), handlers=job_handlers(settings), post=post)
+        workers = Workers(db, kafka=settings.kafka(), handlers={**job_handlers(settings), **erasures}, post=post)
 
         try:
             workers.start()

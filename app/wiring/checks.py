@@ -15,6 +15,8 @@ from app.wiring.database import connection_faults, login_faults
 from app.wiring.errors import CannotRun
 from app.wiring.evidence import archive_faults
 from app.wiring.files import storage_faults, storage_named
+from app.wiring.keys import master_key_faults
+from app.wiring.retention import eraser_faults
 from app.wiring.settings import MAKE_A_SECRET_KEY, PREFIX, Settings, variable
 
 log = structlog.get_logger()
@@ -39,7 +41,16 @@ def for_serve() -> Settings:
 def for_worker() -> Settings:
     required = ("database_url", "master_keys", "scanner")
     checks = (_no_dev_issuer, storage_named, storage_faults, archive_faults, deliveries.links_have_a_target)
-    return _read(required, *checks, _login_of(DatabaseRole.WORKER))
+    return _read(required, *checks, eraser_faults, _login_of(DatabaseRole.WORKER))
+
+
+def for_keys(*, storage: bool = False) -> Settings:
+    checks = (storage_named, storage_faults) if storage else ()
+    return _read(("database_url", "master_keys"), *checks, _login_of(DatabaseRole.ERASER))
+
+
+def for_tenant_export() -> Settings:
+    return _read(("database_url", "master_keys"), storage_named, storage_faults, _login_of(DatabaseRole.APP))
 
 
 def for_audit() -> Settings:
@@ -145,4 +156,10 @@ def _reachable(settings: Settings) -> Iterator[str]:
 
 
 def _login_of(role: DatabaseRole) -> Check:
-    return lambda settings: login_faults(settings.database, role) if settings.database_url else iter(())
+    def check(settings: Settings) -> Iterator[str]:
+        if faults := list(login_faults(settings.database, role) if settings.database_url else ()):
+            yield from faults
+        elif settings.database_url and settings.master_keys:
+            yield from master_key_faults(settings)
+
+    return check

@@ -42,6 +42,9 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     """`postgresql://login:password@host:5432/database`, with any libpq options. Each command has its own kind of
     login. Required, except by `dev` and `demo`, which otherwise start a PostgreSQL of their own"""
+    eraser_database_url: SecretStr | None = None
+    """The same database under a login in `attestary_eraser`. Only a `worker` that has it carries out erasures; see
+    [Retention](retention.md)"""
     database_pool_size: Annotated[int, Field(ge=1, le=1000)] = 10
     """The most connections that one process opens"""
     database_pool_timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 10
@@ -166,10 +169,11 @@ class Settings(BaseSettings):
         given["sasl_password"] = self.kafka_sasl_password and self.kafka_sasl_password.get_secret_value()
         return KafkaSettings(**given)
 
-    def logged_in_as(self, url: str) -> "Settings":
-        return self.model_copy(update={"database_url": SecretStr(url)})
+    def logged_in_as(self, url: str, *, eraser: str | None = None) -> "Settings":
+        erasing = {"eraser_database_url": SecretStr(eraser)} if eraser else {}
+        return self.model_copy(update={"database_url": SecretStr(url), **erasing})
 
-    @field_validator("database_url")
+    @field_validator("database_url", "eraser_database_url")
     @classmethod
     def _is_for_postgres(cls, given: SecretStr | None) -> SecretStr | None:
         if given is None:

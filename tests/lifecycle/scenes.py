@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from app.kernel.actor import Role
-from tests.support import lifecycle, paying
+from tests.support import lifecycle, paying, retention
 from tests.support.company import Company, Document, ok
 from tests.support.deliveries import idle_webhook
 from tests.support.invoices import ubl_invoice
@@ -124,6 +124,15 @@ def reachable(stage):
     if stage.rows("memberships", "ref = 'none' and email is null"):
         stage.syncs(members=[{"ref": ref, "email": f"{ref}@acme.example"} for ref in ROLES])
     return Scene(stage)
+
+
+def retained(stage):
+    policy, hold = retention.keeps(stage.recm, "RECEIPT", "P7Y"), retention.holds(stage.recm, supplierRef="in-dispute")
+    return Scene(stage, {"retentionPolicyId": policy["retentionPolicyId"], "legalHoldId": hold["legalHoldId"]})
+
+
+def overdue(stage):
+    return Scene(stage, retention.request_for_an_old_draft(stage.recm, stage.ownr))
 
 
 def builtin(stage):
@@ -309,6 +318,8 @@ FIELDS = {
     "put_grant": lambda scene: {"memberRef": "carl", "maximumAmount": money("1.00 SEK")},
     "create_template_version": lambda scene: _drafting(),
     "edit_template_version": lambda scene: _drafting(scene.ids["templateKey"]),
+    "place_legal_hold": lambda scene: {"supplierRef": "in-dispute"},
+    "start_erasure": lambda scene: scene.ids,
     "start_backtest": lambda scene: {"drafts": [scene.ids]},
 }
 # By operation id: the file, and the query.

@@ -93,6 +93,13 @@ delete_notification_chat      anything        Y    -    Y    Y    Y    Y    Y   
 send_test_notification        reachable       Y    -    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y
 
                                              none serv tadm edit publ subm revw wadm audt intg recm ovrd ownr hold dele invs empl
+set_retention_policy          builtin         -    Y    -    -    -    -    -    -    -    -    Y    -    -    -    -    -    -
+retire_retention_policy       retained        .    Y    .    .    .    .    .    .    -    .    Y    .    .    .    .    .    .
+place_legal_hold              anything        -    Y    -    -    -    -    -    -    -    -    Y    -    -    -    -    -    -
+release_legal_hold            retained        .    Y    .    .    .    .    .    .    -    .    Y    .    .    .    .    .    .
+start_erasure                 overdue         -    Y    -    -    -    -    -    -    -    -    Y    -    -    -    -    -    -
+
+                                             none serv tadm edit publ subm revw wadm audt intg recm ovrd ownr hold dele invs empl
 sync_directory                anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 put_member                    anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -
 put_legal_entity              anything        -    Y    Y    -    -    -    -    -    -    -    -    -    -    -    -    -    -

@@ -16,7 +16,7 @@ ON_RECORD = {
     "workflow_template_windows": "effective_from",
     "directory_revisions": "entry",
     "audit_events": "action",
-    "outbox_events": "payload",
+    "outbox_events": "event_type",
     "contents": "document_id",
 }
 

@@ -4,7 +4,7 @@ import secrets
 import uuid
 from functools import cached_property, partial
 
-from tests.support import paying
+from tests.support import paying, retention
 from tests.support.books import Export
 from tests.support.company import ok
 from tests.support.deliveries import idle_webhook
@@ -106,6 +106,13 @@ class Resources:
         return paying.fails(self.company.erp, paying.payable_in(self.company))
 
     @cached_property
+    def erasure(self):
+        omni = self.company.omni
+        return ok(omni.post("/erasures", retention.request_for_an_old_draft(omni, self.company.erp)), 202)[
+            "operationId"
+        ]
+
+    @cached_property
     def comment(self):
         return ok(self.company.omni.post(f"/workflows/{self.invoice.workflow_id}/comments", {"body": "See."}), 201)
 
@@ -129,6 +136,9 @@ RESOURCES = {
     "attachmentId": lambda own: own.attachment["attachmentId"],
     "operationId": lambda own: own.backtest["operationId"],
     "exportId": lambda own: own.export.id,
+    "retentionPolicyId": lambda own: retention.keeps(own.company.omni, "RECEIPT", "P7Y")["retentionPolicyId"],
+    "legalHoldId": lambda own: retention.holds(own.company.omni, supplierRef="in-dispute")["legalHoldId"],
+    "erasureId": lambda own: own.erasure,
     "delegationId": lambda own: own.delegation["delegationId"],
     "investigationId": lambda own: own.investigation["investigationId"],
     "releaseId": lambda own: own.release["releaseId"],

@@ -31,6 +31,7 @@ class FoundDocument(Summary):
     case_number: str | None
     owner_ref: str
     updated_at: Instant
+    erased_at: Instant | None
     etag: str
 
 
@@ -53,6 +54,7 @@ def search_documents(call: CurrentCall, parameters: Annotated[SearchParameters, 
                 case_number=hit.document.case_number,
                 owner_ref=members[hit.document.owner_membership_id].ref,
                 updated_at=hit.document.updated_at,
+                erased_at=hit.document.erased_at,
                 etag=str(hit.document.tag),
             )
             for hit in hits

@@ -66,6 +66,8 @@ class DocumentView(Model):
     unavailable_actions: list[Unavailable]
     created_at: Instant
     updated_at: Instant
+    erased_at: Instant | None
+    """If set, this is a tombstone: its content and files are gone, and `externalRef` is a stand-in."""
     version: int
     etag: str
 
@@ -141,6 +143,7 @@ def document_view(
         unavailable_actions=unavailable(possible),
         created_at=document.created_at,
         updated_at=document.updated_at,
+        erased_at=document.erased_at,
         version=document.version,
         etag=str(document.tag),
     )

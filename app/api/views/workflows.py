@@ -128,11 +128,11 @@ def summary(run: Run, actor: Actor, world: World) -> WorkflowSummary:
         workflow_id=workflow.id,
         state=WorkflowState(workflow.state),
         approval_mode=workflow.approval_mode,
-        flags=list(run.snapshot.document.flags),
+        flags=list(run.snapshot.document.flags) if run.sealed else [],
         active_step=step_ref(run.active_step),
         version=workflow.version,
         etag=str(workflow.tag),
-        can_edit=against_editing(actor, run.document) is None,
+        can_edit=not run.document.erased_at and against_editing(actor, run.document) is None,
         allowed_actions=allowed(possible),
         unavailable_actions=unavailable(possible),
     )

@@ -60,6 +60,8 @@ def on_run(run: Run, actor: Actor, world: World) -> Actions:
 
 
 def on_document(document: Document, actor: Actor, *, has_draft: bool) -> Actions:
+    if document.erased_at:
+        return {name: errors.Erased() for name in ("EDIT", "SUBMIT", "DELETE", "CANCEL", "AMEND")}
     holding = {
         "LIFT_HOLD" if document.on_hold else "HOLD": rights.against_holding(actor, document, on=not document.on_hold)
     }

@@ -8,6 +8,7 @@ from app.audit import service as audit
 from app.authz import service as delegations
 from app.authz.model import Relation, Sight
 from app.db.tx import Row, Tx
+from app.execution.errors import Erased
 from app.execution.model import Aside, Override, Run
 from app.execution.rules.standing import is_lent
 from app.execution.service import runs
@@ -41,7 +42,7 @@ def lock_document(tx: Tx, actor: Actor, document_id: UUID, *, deleted_too: bool 
     document = access.ask_locked(tx, document_id).get()
     if deleted_too and document and document.state == DocumentState.DELETED and keeps(actor, document):
         return document
-    return _require_document(tx, actor, document).document
+    return _unless_erased(_require_document(tx, actor, document).document)
 
 
 def read_document(tx: Tx, actor: Actor, document_id: UUID, what: str = "DOCUMENT") -> Seen:
@@ -64,6 +65,7 @@ def lock_overridden_too(tx: Tx, actor: Actor, workflow_id: UUID) -> Run:
     operators = (done.requested_by_membership_id, done.confirmed_by_membership_id) if done else ()
     if actor.membership_id not in operators or against_clearance(actor, run.document.clearance):
         require_run(tx, actor, run)
+    _unless_erased(run.document)
     audit.aim_at(tx, "WORKFLOW", workflow_id, run.document.id)
     return run
 
@@ -112,7 +114,15 @@ def _lock(tx: Tx, actor: Actor, place: Row | None, target_type: str, target_id: 
 def require_run(tx: Tx, actor: Actor, run: Run) -> Run:
     if of_run(tx, actor, run) is None:
         raise NotFound
+    _unless_erased(run.document)
     return run
+
+
+def _unless_erased(document: Document) -> Document:
+    """No command adds to an erased document, or its words would stay for good."""
+    if document.erased_at:
+        raise Erased
+    return document
 
 
 def _require_document(tx: Tx, actor: Actor, document: Document | None) -> Seen:

@@ -114,6 +114,9 @@ def _received_again(tx: Tx, actor: Actor, new: NewDocument, document_id: UUID) -
         raise errors.ExternalRefTaken(
             "Someone else has already sent this file, or a document with this external reference."
         ) from None
+    if document.erased_at:
+        detail = "A document with this external reference has been here, and was erased under a retention policy."
+        raise errors.ExternalRefTaken(detail, documentId=str(document_id))
     draft = access.draft_of(tx, document_id)
     latest = draft or access.current_version(tx, document)
     # A source that sends its document again must get it back, also after someone here has corrected it.

@@ -6,7 +6,7 @@ from datetime import datetime
 from uuid import UUID
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import ARRAY, Uuid, any_, delete, func, select
+from sqlalchemy import ARRAY, Text, Uuid, any_, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.authz.model import Relation
@@ -34,7 +34,9 @@ _CREATED = Sql(select(func.count().label("created")).where(mine(documents), docu
 _LOCK = Sql(_BY_IDS.with_for_update(key_share=True), locks=True)
 _PARTICIPANTS = Sql(select(participants).where(mine(participants), participants.c.document_id == _IDS))
 _BY_EXTERNAL_REF = Sql(
-    select(documents.c.id).where(mine(documents, "external_system", "external_ref"), documents.c.state != "DELETED")
+    select(documents.c.id)
+    .where(mine(documents, "external_system"), documents.c.external_ref == any_(param("refs", ARRAY(Text))))
+    .where(documents.c.state != "DELETED")
 )
 _DRAFTS = Sql(select(drafts).where(mine(drafts), drafts.c.document_id == _IDS))
 _DROP_DRAFT = Sql(delete(drafts).where(mine(drafts, "document_id")))
@@ -67,7 +69,9 @@ def ask_documents(tx: Tx, ids: list[UUID], *, lock: bool) -> Later[dict[UUID, Do
 
 
 def id_by_external_ref(tx: Tx, external_system: str, external_ref: str) -> UUID | None:
-    row = tx.first(_BY_EXTERNAL_REF, external_system=external_system, external_ref=external_ref)
+    """Also an erased one, or a source that sends old documents again could get them paid twice."""
+    erased = [blinding.erased_ref(key, external_system, external_ref) for key in secrets.every_key(tx)]
+    row = tx.first(_BY_EXTERNAL_REF, external_system=external_system, refs=[external_ref, *erased])
     return row.id if row else None
 
 
