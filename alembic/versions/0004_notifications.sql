@@ -6,6 +6,7 @@ CREATE TABLE notification_preferences (
     chat_format TEXT,
     chat_host TEXT,
     sealed_chat_url BYTEA,
+    chat_resting_until TIMESTAMP WITH TIME ZONE,
     CONSTRAINT notification_preferences_pk PRIMARY KEY (tenant_id, owner_membership_id),
     CONSTRAINT notification_preferences_owner_fk FOREIGN KEY(tenant_id, owner_membership_id) REFERENCES memberships (tenant_id, id),
     CONSTRAINT notification_preferences_chat_format_known CHECK (chat_format in ('SLACK', 'TEAMS')),
@@ -38,6 +39,7 @@ CREATE TABLE notifications (
 CREATE INDEX notifications_by_document ON notifications (tenant_id, document_id);
 CREATE INDEX notifications_by_recipient ON notifications (tenant_id, recipient_membership_id, created_at);
 CREATE INDEX notifications_failing ON notifications (tenant_id, id) WHERE state in ('WAITING', 'FAILED') and attempt_count > 0;
+CREATE INDEX notifications_waiting ON notifications (tenant_id, due_at) WHERE state = 'WAITING';
 CREATE UNIQUE INDEX notifications_one_ahead ON notifications (tenant_id, recipient_membership_id, channel, kind) WHERE state = 'WAITING' and document_id is null;
 
 call guard_tenant_table('notification_preferences', 'insert, update');

@@ -49,9 +49,15 @@ NUDGES = frozenset({Kind.REMINDER, Kind.OVERDUE})
 ALERTS = frozenset({Kind.OVERRIDE_REQUEST, Kind.OVERRIDE})
 
 
+def _at_least_one(days: tuple[Weekday, ...]) -> tuple[Weekday, ...]:
+    if not days:
+        raise fault("no-digest-day", "Choose at least one day.")
+    return days
+
+
 class DigestTime(Model):
     at: TimeOfDay = "08:00"
-    days: Annotated[Days, Field(min_length=1)] = WEEKDAYS[:5]
+    days: Annotated[Days, AfterValidator(_at_least_one)] = WEEKDAYS[:5]
 
 
 class QuietHours(Model):
@@ -95,6 +101,8 @@ class NewChat(Model):
 class Chat:
     format: ChatFormat
     host: str
+    # It has just been out of service.
+    resting_until: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

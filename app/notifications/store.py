@@ -3,7 +3,7 @@ from dataclasses import asdict, fields
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Integer, Text, Uuid, any_, delete, exists, or_, select, tuple_
+from sqlalchemy import ARRAY, Integer, Text, Uuid, any_, delete, exists, func, or_, select, tuple_
 
 from app.db.schema import Moment
 from app.db.sql import Sql, as_json, insert_rows, mine, param
@@ -22,7 +22,8 @@ _QUEUE = insert_rows(
     notifications,
     _COLUMNS,
     """on conflict (tenant_id, id) do update
-          set state = 'WAITING', due_at = excluded.due_at, attempt_count = 0, cause = null, finished_at = null
+          set state = 'WAITING', created_at = excluded.created_at, due_at = excluded.due_at, attempt_count = 0,
+              cause = null, finished_at = null
         where notifications.state = 'DROPPED' returning id""",
 )
 _QUEUE_ONE_AHEAD = insert_rows(
@@ -30,6 +31,11 @@ _QUEUE_ONE_AHEAD = insert_rows(
     _COLUMNS,
     """on conflict (tenant_id, recipient_membership_id, channel, kind) where state = 'WAITING' and document_id is null
        do update set state = 'WAITING' where false returning id""",
+)
+_COUNT_DUE = Sql(
+    select(func.count().label("due")).where(
+        mine(notifications), _n.state == "WAITING", _n.due_at <= param("now", Moment)
+    )
 )
 _LOCK = Sql(select(notifications).where(mine(notifications, "id")).with_for_update(key_share=True), locks=True)
 _LATER_NUDGE = Sql(
@@ -40,9 +46,10 @@ _LATER_NUDGE = Sql(
     )
 )
 _own = mine(notifications, "recipient_membership_id")
-_DIGESTS_AHEAD = Sql(
+_AHEAD = Sql(
     select(notifications)
-    .where(_own, _n.state == "WAITING", _n.document_id.is_(None), _n.kind == Kind.DIGEST.value)
+    .where(_own, _n.state == "WAITING", _n.attempt_count == 0, _n.due_at > param("now", Moment))
+    .order_by(_n.id)
     .with_for_update(key_share=True),
     locks=True,
 )
@@ -73,7 +80,8 @@ _LOCK_FAILED = Sql(
 def choices(tx: Tx, member_ids: Sequence[UUID]) -> dict[UUID, Choices]:
     return dict.fromkeys(member_ids, Choices(Preferences())) | {
         row.owner_membership_id: Choices(
-            Preferences.model_validate(row.preferences), row.chat_format and Chat(row.chat_format, row.chat_host)
+            Preferences.model_validate(row.preferences),
+            row.chat_format and Chat(row.chat_format, row.chat_host, row.chat_resting_until),
         )
         for row in tx.rows(_CHOICES, ids=list(member_ids))
     }
@@ -93,7 +101,15 @@ def save_preferences(tx: Tx, member_id: UUID, preferences: Preferences) -> None:
 
 def save_chat(tx: Tx, member_id: UUID, chat: Chat | None, sealed_url: bytes | None) -> None:
     row = {"chat_format": chat and chat.format, "chat_host": chat and chat.host, "sealed_chat_url": sealed_url}
-    tx.upsert(chosen, {"owner_membership_id": member_id, **row})
+    tx.upsert(chosen, {"owner_membership_id": member_id, "chat_resting_until": None, **row})
+
+
+def rest_chat(tx: Tx, member_id: UUID, until: datetime) -> None:
+    tx.update(chosen, owner_membership_id=member_id, chat_resting_until=until)
+
+
+def count_due(tx: Tx) -> int:
+    return int(tx.rows(_COUNT_DUE, now=tx.now)[0].due)
 
 
 def queue(tx: Tx, wanted: Sequence[Notification]) -> list[Notification]:
@@ -116,8 +132,9 @@ def has_later_nudge(tx: Tx, nudge: Notification) -> bool:
     return tx.first(_LATER_NUDGE, **asdict(nudge)) is not None
 
 
-def lock_digests_ahead(tx: Tx, member_id: UUID) -> list[Notification]:
-    return [from_row(Notification, row) for row in tx.rows(_DIGESTS_AHEAD, recipient_membership_id=member_id)]
+def lock_ahead(tx: Tx, member_id: UUID) -> list[Notification]:
+    """Those that wait for a time of the member's choosing. One that is due may be on its way at this moment."""
+    return [from_row(Notification, row) for row in tx.rows(_AHEAD, recipient_membership_id=member_id, now=tx.now)]
 
 
 def delay(tx: Tx, notification_id: UUID, due_at: datetime, attempt_count: int, cause: str | None) -> None:

@@ -11,6 +11,7 @@ notification_preferences = tenant_table(
     optional("chat_format", Text),
     optional("chat_host", Text),
     optional("sealed_chat_url", LargeBinary),
+    optional("chat_resting_until", Moment),
     one_of("chat_format", "SLACK", "TEAMS"),
     check("chat_complete", "num_nulls(chat_format, chat_host, sealed_chat_url) in (0, 3)"),
     key=("owner_membership_id",),
@@ -37,6 +38,7 @@ notifications = tenant_table(
     one_of("state", "WAITING", "SENT", "DROPPED", "FAILED"),
     check("finished_when_ended", "(state = 'WAITING') = (finished_at is null)"),
     Index("notifications_by_recipient", "tenant_id", "recipient_membership_id", "created_at"),
+    Index("notifications_waiting", "tenant_id", "due_at", postgresql_where=text("state = 'WAITING'")),
     Index("notifications_by_document", "tenant_id", "document_id"),
     Index(
         "notifications_failing",

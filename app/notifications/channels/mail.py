@@ -18,7 +18,7 @@ _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _LOCAL_PART = re.compile(rf"{_ATOM}(\.{_ATOM})*")
 _PLAIN_SUBJECT = re.compile(r"[A-Za-z0-9 .,:+-]{1,68}")
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9 ]{1,40}")
-_BUTTON = "display:inline-block;padding:12px 20px;border-radius:6px;background:#1c4f8c;color:#fff;text-decoration:none"
+_BUTTON = "display:inline-block;padding:12px 20px;border-radius:6px;background:#17635a;color:#fff;text-decoration:none"
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,8 @@ def _encoded(text: str, plain: re.Pattern[str]) -> str:
     if plain.fullmatch(text):
         return text
     words = [""]
-    for character in text:
+    # Some readers decode twice, so what looks encoded is taken apart.
+    for character in text.replace("=?", "= ?"):
         # 39 bytes keep a header's first line within the 76 characters of RFC 2047.
         if len((words[-1] + character).encode()) > 39:
             words.append("")

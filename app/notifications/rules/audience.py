@@ -16,7 +16,7 @@ from app.notifications.model import ABOUT_A_TASK, Kind
 
 def of(kind: Kind, subject_id: UUID | None, run: Run, world: World) -> set[UUID]:
     """Only active people who could open the document."""
-    if run.sealed is None or world.roster.tenant.status != "ACTIVE":
+    if run.sealed is None:
         return set()
     enough = (Sight.FULL, Sight.OWN_RECORD) if kind is Kind.ACKNOWLEDGEMENT else (Sight.FULL,)
     return {

@@ -62,6 +62,13 @@ def next_digest(preferences: Preferences, zone: ZoneInfo, now: datetime) -> date
     return next(slot.astimezone(UTC) for slot in slots if slot.astimezone(UTC) > now)
 
 
+def held_until(kind: Kind, channel: Channel, choices: Choices, zone: ZoneInfo, now: datetime) -> datetime | None:
+    if kind in ALERTS or kind is Kind.TEST:
+        return None
+    rest = choices.chat.resting_until if channel == "CHAT" and choices.chat else None
+    return quiet_until(choices.preferences.quiet_hours, zone, now) or (rest if rest and rest > now else None)
+
+
 def quiet_until(quiet: QuietHours, zone: ZoneInfo, now: datetime) -> datetime | None:
     """When the quiet ends, or None if it is not quiet now."""
     moment = now

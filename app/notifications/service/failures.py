@@ -26,8 +26,7 @@ def retry(tx: Tx, actor: Actor, only: UUID | None) -> int:
     failed = store.lock_failed(tx, sorted(actor.clearances), only, MOST_RETRIED)
     for each in failed:
         if each.document_id:
-            store.delay(tx, each.id, tx.now, 0, None)
-            queue.start(tx, each, tx.now)
+            queue.move(tx, each, tx.now)
         else:
             # The next digest is queued already, and a test is its owner's to repeat.
             store.finish(tx, each.id, "DROPPED", each.attempt_count, "superseded")

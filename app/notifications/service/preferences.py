@@ -33,10 +33,10 @@ def choose(tx: Tx, actor: Actor, preferences: Preferences) -> Choices:
     _require_human(actor)
     before, zone = of(tx, actor), timing.zone_of(preferences, directory.roster(tx))
     store.save_preferences(tx, actor.membership_id, preferences)
-    for digest in store.lock_digests_ahead(tx, actor.membership_id):
-        # One that is due may be on its way at this moment.
-        if digest.due_at > tx.now and not digest.attempt_count:
-            queue.move_digest(tx, digest, timing.next_digest(preferences, zone, tx.now))
+    for waiting in store.lock_ahead(tx, actor.membership_id):
+        # Others were held by quiet hours, and their jobs will ask the new ones.
+        is_digest = waiting.kind == Kind.DIGEST
+        queue.move(tx, waiting, timing.next_digest(preferences, zone, tx.now) if is_digest else tx.now)
     facts = {"before": before.preferences.to_json(), "after": preferences.to_json()}
     _record(tx, actor, "NOTIFICATION_PREFERENCES_CHANGED", facts)
     return replace(before, preferences=preferences)

@@ -17,7 +17,7 @@ from app.execution.service import runs
 from app.kernel.refusal import Unavailable
 from app.notifications import store
 from app.notifications.channels import chat, mail
-from app.notifications.model import ALERTS, NUDGES, Kind, Message, Notification, NotSent, State
+from app.notifications.model import NUDGES, Kind, Message, Notification, NotSent, State
 from app.notifications.rules import audience, timing
 from app.notifications.rules.composing import Composer, one_line
 from app.notifications.service import digests, preferences, queue
@@ -28,7 +28,11 @@ log = structlog.get_logger()
 
 # A little over a day in all, which the jobs' own retries would not last.
 RETRIES = tuple(timedelta(minutes=minutes) for minutes in (0.25, 1, 5, 15, 30, 60, 120, 240, 480, 720))
+# Or each of a hanging chat's messages would take one of the threads that all chats share.
+CHAT_REST = timedelta(minutes=1)
 KEPT_FOR = timedelta(days=30)
+
+_LOOK_AGAIN = timedelta(minutes=5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,13 +72,16 @@ def _prepare(tx: Tx, post: Post, job: Job) -> Callable[[], None] | None:
     if notification is None:
         return None
     roster, kind = directory.roster(tx), Kind(notification.kind)
+    if roster.tenant.status == "SUSPENDED":
+        jobs.postpone(tx, job, tx.now + _LOOK_AGAIN)
+        return None
     member = roster.by_id[notification.recipient_membership_id]
     choices = store.choices(tx, [member.membership_id])[member.membership_id]
     zone = timing.zone_of(choices.preferences, roster)
     if post.public_url is None:
         raise NotSent("no-public-url", lasting=True)
     composer = Composer(member, choices.preferences.language, zone, roster, policies.policy(tx).types, post.public_url)
-    if not roster.is_active(member, tx.now) or roster.tenant.status != "ACTIVE":
+    if not roster.is_active(member, tx.now) or roster.tenant.status == "CLOSED":
         message: Message | str = "recipient-inactive"
     elif notification.channel not in timing.channels(kind, member, choices):
         message = "turned-off"
@@ -85,8 +92,7 @@ def _prepare(tx: Tx, post: Post, job: Job) -> Callable[[], None] | None:
     if isinstance(message, str):
         _finish(tx, job, notification, "DROPPED", notification.attempt_count, message)
         return None
-    exempt = kind in ALERTS or kind is Kind.TEST
-    if not exempt and (until := timing.quiet_until(choices.preferences.quiet_hours, zone, tx.now)):
+    if until := timing.held_until(kind, notification.channel, choices, zone, tx.now):
         store.delay(tx, notification.id, until, notification.attempt_count, notification.cause)
         jobs.postpone(tx, job, until)
         return None
@@ -131,6 +137,8 @@ def _record(tx: Tx, job: Job, failure: NotSent | None) -> None:
         due_at = tx.now + RETRIES[attempts - 1]
         store.delay(tx, notification.id, due_at, attempts, failure.code)
         jobs.postpone(tx, job, due_at)
+        if notification.channel == "CHAT":
+            store.rest_chat(tx, notification.recipient_membership_id, tx.now + CHAT_REST)
         log.warning("notification_attempt_failed", **about, cause=failure.code)
 
 
@@ -140,7 +148,12 @@ def _waiting(tx: Tx, job: Job) -> Notification | None:
 
 
 def _finish(tx: Tx, job: Job, notification: Notification, state: State, attempts: int, cause: str | None) -> None:
-    jobs.complete(tx, job)
+    if state == "SENT":
+        jobs.complete(tx, job)
+    else:
+        # It may be queued again. Postponing first proves that this worker still holds the job.
+        jobs.postpone(tx, job, tx.now)
+        queue.stop(tx, notification)
     store.finish(tx, notification.id, state, attempts, cause)
     store.forget(tx, notification.recipient_membership_id, tx.now - KEPT_FOR)
     if notification.kind == Kind.DIGEST:
