@@ -1,0 +1,1 @@
+"""Notification preferences, and deliveries that have failed."""
