@@ -4,10 +4,11 @@ import hmac
 import inspect
 import re
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import AsyncExitStack, nullcontext, suppress
 from datetime import UTC, tzinfo
+from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import structlog
 from starlette.concurrency import run_in_threadpool
@@ -31,6 +32,8 @@ from app.web.sessions import service as sessions
 from app.web.sessions.service import Session
 
 CHANNEL = "WEB"
+_ZONE_COOKIE = "attestary_zone"
+_zones = cache(available_timezones)
 log = structlog.get_logger()
 
 
@@ -71,7 +74,7 @@ class _PageRoute(Route):
         super().__init__("/app" + declared.path, self._answer, methods=[declared.method], include_in_schema=False)
         self._services, self._declared = services, declared
         files = services.files_origin or ""
-        policy = f"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' {files}".rstrip()
+        policy = f"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: {files}".rstrip()
         self._headers = {
             "Content-Security-Policy": f"{policy}; connect-src 'self'; form-action 'self'; "
             "base-uri 'none'; frame-ancestors 'none'",
@@ -119,7 +122,7 @@ class _PageRoute(Route):
             page.session = await run_in_threadpool(
                 sessions.resume, page.services.gateway, page.slug, token, page.origin, in_use=posts or not page.is_htmx
             )
-        formats.zone.set(_zone_of(page.session))
+        formats.zone.set(_zone_of(request, page.session))
         if page.session:
             page.services.admit(page.actor.identity)
         if posts:
@@ -144,24 +147,27 @@ class _PageRoute(Route):
 
     async def _view(self, page: Page, parameters: dict[str, Any]) -> Response:
         async with page.services.transfers if page.form.uploads else nullcontext():
-            return await run_in_threadpool(self._declared.view, page, **parameters)
+            answer = await run_in_threadpool(self._declared.view, page, **parameters)
+            return answer if isinstance(answer, Response) else await answer
 
     def _refuse(self, page: Page, refusal: Refusal, parameters: dict[str, Any]) -> Response:
         page.request.scope["state"]["problem"] = refusal.code
-        page.refusal, again = refusal, self._declared.again
-        response = None
-        if again and page.form.fields and refusal.status not in (404, 429, 503):
-            named = inspect.signature(again).parameters
-            try:
-                response = again(page, **{name: value for name, value in parameters.items() if name in named})
-            except Refusal:
-                response = None
-        # A view that has moved on would lose the refusal, and what was typed.
-        if response is None or response.status_code == 303:
-            response = page.render("shell/refused.html")
+        page.refusal = refusal
+        response = self._draw_again(page, parameters) if refusal.status not in (404, 429, 503) else None
+        response = response or page.render("shell/refused.html")
         if wait := refusal.headers.get("Retry-After"):
             response.headers["Retry-After"] = wait
         return response
+
+    def _draw_again(self, page: Page, parameters: dict[str, Any]) -> Response | None:
+        for again in self._declared.again if page.form.fields else ():
+            named = inspect.signature(again).parameters
+            with suppress(Refusal):
+                response = again(page, **{name: value for name, value in parameters.items() if name in named})
+                # A view that has moved on would lose the refusal, and what was typed.
+                if response.status_code != 303:
+                    return response
+        return None
 
 
 def _require_own_origin(request: Request) -> None:
@@ -188,7 +194,8 @@ async def _ask_to_sign_in(page: Page, cleanup: AsyncExitStack) -> Response:
     return page.redirect(page.url("/sign-in", next=then))
 
 
-def _zone_of(session: Session | None) -> tzinfo:
-    """That of the tenant's first legal entity, until the member's own is known."""
-    entities = session.roster.entities if session else {}
-    return ZoneInfo(next(iter(entities.values())).time_zone) if entities else UTC
+def _zone_of(request: Request, session: Session | None) -> tzinfo:
+    """The browser's own, which app.js tells. Without JavaScript, that of the tenant's first legal entity."""
+    entities = session.roster.entities.values() if session else ()
+    named = [request.cookies.get(_ZONE_COOKIE, "").replace(":", "/"), *(entity.time_zone for entity in entities)]
+    return next((ZoneInfo(name) for name in named if name in _zones()), UTC)

@@ -70,5 +70,10 @@ def explain(refusal: Refusal) -> list[str]:
     return [general] if for_programs or refusal.detail == refusal.message else [general, refusal.detail]
 
 
+def explain_code(code: str, detail: str) -> str:
+    """For a refusal that was stored."""
+    return _look_up("refusal", code) or detail
+
+
 def explain_field(error: FieldError) -> str:
     return _look_up("field", error.code) or error.message

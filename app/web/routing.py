@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -13,7 +13,8 @@ from starlette.responses import Response
 from app.kernel.actor import Actor
 
 View = Callable[..., Response]
-V = TypeVar("V", bound=View)
+_Declarable = Callable[..., Response | Awaitable[Response]]
+V = TypeVar("V", bound=_Declarable)
 Group = Literal["work", "manage", "records"]
 
 
@@ -22,10 +23,10 @@ class Declared:
     method: str
     # Below /app.
     path: str
-    view: View
+    view: _Declarable
     roles: Sequence[str] = ()
     public: bool = False
-    again: View | None = None
+    again: Sequence[View] = ()
     upload_limit: int = 0
 
 
@@ -58,22 +59,31 @@ class Pages:
         self.entries.append(Entry(label, path, self.roles if roles is None else roles, group, order))
 
     def get(self, path: str, *, roles: Sequence[str] | None = None, public: bool = False) -> Callable[[V], V]:
-        return self._declare("GET", path, roles, public, None, 0)
+        return self._declare("GET", path, roles, public, (), 0)
 
     def post(
         self,
         path: str,
         *,
-        again: View | None = None,
+        again: View | Sequence[View] = (),
         roles: Sequence[str] | None = None,
         public: bool = False,
         upload_limit: int = 0,
     ) -> Callable[[V], V]:
-        """After a refusal, the view `again` draws the form with what was typed. It gets the parameters it names."""
-        return self._declare("POST", path, roles, public, again, upload_limit)
+        """After a refusal, the view `again` draws the form with what was typed. It gets the parameters it names.
+
+        Of several views, the first that does not refuse is used.
+        """
+        return self._declare("POST", path, roles, public, [again] if callable(again) else again, upload_limit)
 
     def _declare(
-        self, method: str, path: str, roles: Sequence[str] | None, public: bool, again: View | None, upload_limit: int
+        self,
+        method: str,
+        path: str,
+        roles: Sequence[str] | None,
+        public: bool,
+        again: Sequence[View],
+        upload_limit: int,
     ) -> Callable[[V], V]:
         def add(view: V) -> V:
             whole = path if path.startswith("/_") else "/{slug}" + path

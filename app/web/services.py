@@ -1,13 +1,16 @@
 """What the pages are given at start."""
 
 from asyncio import Semaphore
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
+from app.attachments.blobs import Blobs
+from app.attachments.model import Attachment
+from app.attachments.previews import Preview
 from app.attachments.service.storing import Storage
 from app.commands.gateway import Gateway
 from app.kernel.actor import Identity, Origin
@@ -22,10 +25,11 @@ class WebServices:
     storage: Storage
     files_origin: str | None
     trusts_issuer: Callable[[str], bool]
-    # These three are the API's own, so that a person has one rate limit and a process one bound on transfers.
+    # These are the API's own, so that a person has one rate limit, and a process one bound on its work with files.
     admit: Callable[[Identity], None]
     origin_of: Callable[[Scope, Headers, str], Origin]
     transfers: Semaphore
+    draw: Callable[[Blobs, Attachment, int], Awaitable[Preview]]
     # What only one area needs, found by its class.
     parts: tuple[object, ...] = ()
 

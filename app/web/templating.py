@@ -1,4 +1,4 @@
-"""The Jinja environment. `page` and `ui` are known in every template and macro."""
+"""The Jinja environment. `page`, `ui`, `doc` and `words` are known in every template and macro."""
 
 import hashlib
 from contextvars import ContextVar
@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from app.web import formats, language
+from app.web import formats, language, words
 
 TEMPLATES = Path(__file__).parent / "templates"
 STATIC = Path(__file__).parent / "static"
@@ -45,6 +45,7 @@ def environment() -> Environment:
     made.filters.update(formats.FILTERS)
     # Unlike `_`, it leaves the result as text to be escaped, so it is safe on a variable.
     made.filters["translated"] = language.gettext
-    made.globals.update(page=_CurrentPage(), static=static, languages=language.LANGUAGES)
+    made.globals.update(page=_CurrentPage(), static=static, languages=language.LANGUAGES, words=words)
     made.globals["ui"] = made.get_template("ui.html").module
+    made.globals["doc"] = made.get_template("documents.html").module
     return made

@@ -23,6 +23,7 @@ def add_pages(app: FastAPI, *parts: object, more: Sequence[Pages] = ()) -> None:
         admit=api.rate_limit.admit,
         origin_of=origin_of,
         transfers=api.transfers,
+        draw=app.state.renderer.render,
         parts=parts,
     )
     app.state.web = services

@@ -1,0 +1,1 @@
+"""Out of office: the delegations that a person gives and holds."""

@@ -1,0 +1,1 @@
+"""Finding a document, reading it, and acting on it."""
