@@ -24,7 +24,7 @@ def add_pages(app: FastAPI, *parts: object, more: Sequence[Pages] = ()) -> None:
         origin_of=origin_of,
         transfers=api.transfers,
         draw=app.state.renderer.render,
-        parts=parts,
+        parts=(api.guard, *parts),
     )
     app.state.web = services
     app.router.routes.extend(application.routes(services, more))
