@@ -1,7 +1,7 @@
 """The rows of a workflow."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Literal
 from uuid import UUID
@@ -16,6 +16,7 @@ ReviewVerdict = Literal["JUSTIFIED", "UNJUSTIFIED"]
 AcknowledgementState = Literal["OPEN", "ACKNOWLEDGED", "DISPUTED", "RESOLVED", "CANCELLED"]
 # The selector of a task that a person or an escalation added.
 ADDED = "ADDED"
+NO_DEADLINE = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 class WorkflowState(StrEnum):
@@ -112,6 +113,10 @@ class Task:
     @property
     def tag(self) -> Tag:
         return Tag("task", self.version)
+
+    @property
+    def sort_at(self) -> datetime:
+        return self.due_at or NO_DEADLINE
 
     @property
     def is_open(self) -> bool:

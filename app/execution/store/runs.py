@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import fields
-from datetime import UTC, datetime
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -25,7 +24,6 @@ from app.intake.model import Document
 T = TypeVar("T")
 
 # Sorts a task without a deadline last.
-NO_DEADLINE = datetime(9000, 1, 1, tzinfo=UTC)
 
 _IDS = any_(param("ids", ARRAY(Uuid)))
 _COLUMNS: dict[type, list[str]] = {
@@ -55,7 +53,7 @@ def _read(kind: type[T], row: Row, **more: Any) -> T:
 
 def _values(item: Workflow | Step | Task | Decision) -> dict[str, Any]:
     values = {name: getattr(item, name) for name in _COLUMNS[type(item)]}
-    return values | {"sort_at": item.due_at or NO_DEADLINE} if isinstance(item, Task) else values
+    return values | {"sort_at": item.sort_at} if isinstance(item, Task) else values
 
 
 def locate(tx: Tx, workflow_id: UUID) -> Row | None:
