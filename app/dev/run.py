@@ -8,8 +8,10 @@ from app.dev.demo import company
 from app.dev.folder import data_folder
 from app.dev.issuer import DevIssuer
 from app.dev.logins import Logins, prepare_database
+from app.dev.mail import MailFolder, add_mail_pages
 from app.dev.postgres import default_data_dir, embedded_postgres
 from app.dev.serving import LOOPBACK, development_api, private_api, serving, with_development_defaults
+from app.dev.sign_in import require_loopback
 from app.dev.welcome import welcome
 from app.wiring import checks, http
 from app.wiring.build import running_workers
@@ -31,14 +33,17 @@ def run_dev(port: int, data_dir: Path | None, *, with_demo: bool, say: Callable[
         # Another name, since cookies ignore ports, and another port, since people also call the API localhost.
         for_files = stack.enter_context(http.bound(LOOPBACK, 0))
         origin = settings.files_origin or f"http://localhost:{for_files.getsockname()[1]}"
-        settings = settings.model_copy(update={"files_origin": origin})
+        public_url = settings.public_url or f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+        settings = settings.model_copy(update={"files_origin": origin, "public_url": public_url})
         owner_url = (
             settings.database if settings.database_url else stack.enter_context(embedded_postgres(folder.path)).url
         )
         logins = prepare_database(owner_url, folder.secrets)
         has_demo = with_demo and _ensure_company(settings, logins, folder.issuer, say)
-        stack.enter_context(running_workers(settings.logged_in_as(logins.worker)))
+        mailbox = MailFolder(folder.path / "mail")
+        stack.enter_context(running_workers(settings.logged_in_as(logins.worker), mailbox))
         app = development_api(settings.logged_in_as(logins.app), folder.issuer)
+        add_mail_pages(app, mailbox, require_loopback)
         # In this order, whoever sees dev.json can connect, and whoever gets an answer finds dev.json.
         url = http.listen(listener)
         folder.announce(url, logins.operator)

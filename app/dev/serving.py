@@ -10,6 +10,7 @@ import uvicorn
 from fastapi import FastAPI
 from pydantic import SecretStr
 
+from app.dev.chooser import CHOOSER
 from app.dev.client import Client
 from app.dev.folder import Secrets
 from app.dev.issuer import DevIssuer
@@ -41,7 +42,7 @@ def with_development_defaults(settings: Settings, issuer: DevIssuer, secrets: Se
 
 
 def development_api(settings: Settings, issuer: DevIssuer) -> FastAPI:
-    app = build_api(settings, {DEV_ISSUER: issuer.jwks})
+    app = build_api(settings, {DEV_ISSUER: issuer.jwks}, [CHOOSER])
     add_sign_in(app, issuer)
     return app
 

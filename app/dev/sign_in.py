@@ -23,6 +23,12 @@ class ForeignHost(Refusal):
     message = "Development tokens are given only on this machine. Address the server as localhost or 127.0.0.1."
 
 
+def require_loopback(request: Request) -> None:
+    """A web page can point its own name at 127.0.0.1, and the browser would then let it read the answer."""
+    if not _LOOPBACK.fullmatch(",".join(request.headers.getlist("host"))):
+        raise ForeignHost
+
+
 def _checked(code: str, check: Callable[[str], str]) -> AfterValidator:
     def validate(value: str) -> str:
         try:
@@ -51,9 +57,7 @@ class DevToken(Model):
 def add_sign_in(app: FastAPI, issuer: DevIssuer) -> None:
     async def create_dev_token(request: Request) -> DevToken:
         """Sign in as anyone. Paste the token under Authorize. Only `attestary dev` has this route."""
-        # A web page can point its own name at 127.0.0.1, and the browser would then let it read the answer.
-        if not _LOOPBACK.fullmatch(",".join(request.headers.getlist("host"))):
-            raise ForeignHost
+        require_loopback(request)
         body = await bodies.read_body(request, bodies.MIB)
         asked = parse(TokenRequest, bodies.read_json(body, request.headers.get("content-type", "")))
         return DevToken(access_token=issuer.mint(asked.subject, asked.scopes, asked.acr))

@@ -6,6 +6,8 @@ from app.dev.demo.company import SLUG
 
 _START = """
 Attestary is ready at {url} (Ctrl-C stops it).
+Open it in a browser:  {url}/app{home}
+Read the mail it sent: {url}/dev/mail
 Browse the API:        {url}/docs
 URL for read-only SQL: {folder}/dev.json
 
@@ -31,7 +33,7 @@ Read the events, as the ERP does:
 
   curl -s $API/events -H "Authorization: Bearer $(token '{{"subject": "erp"}}')"
 
-Others to sign in as: bo, carl, fia, greta and hanna approve; sam submits; admin keeps the directory.
+Others to sign in as: bo, fia, greta, hanna and petra approve; sam submits; admin keeps the directory.
 """
 _WITHOUT_DEMO = """
 Create a tenant:
@@ -43,4 +45,5 @@ Create a tenant:
 
 
 def welcome(url: str, folder: Path, *, has_demo: bool) -> list[str]:
-    return (_START + (_WITH_DEMO if has_demo else _WITHOUT_DEMO)).format(url=url, folder=folder, slug=SLUG).split("\n")
+    rest, home = (_WITH_DEMO, f"/{SLUG}") if has_demo else (_WITHOUT_DEMO, "")
+    return (_START + rest).format(url=url, folder=folder, slug=SLUG, home=home).split("\n")

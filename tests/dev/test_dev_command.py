@@ -19,6 +19,7 @@ from app.db.roles import DatabaseRole
 from app.dev.demo.company import demo_state
 from app.dev.postgres import scratch_dir
 from app.dev.postgres.places import lock_file, try_lock
+from tests.support.browser import check_page
 from tests.support.commands import ROOT, Running, attestary, client, empty_database
 from tests.support.company import Company, Person, ok, refusal
 from tests.support.key_server import AUDIENCE, KeyServer
@@ -92,6 +93,35 @@ def test_the_demo_company_has_a_past_and_a_dozen_things_waiting_for_anna(site):
     assert "NEW_PAYEE_ACCOUNT" in str(inbox)
     assert len(ok(wanda.get("/workflows", blocked="true"))["items"]) == 1
     assert [item["refusal"]["code"] for item in ok(wanda.get("/unroutable-documents"))["items"]] == ["no-exchange-rate"]
+
+
+def test_anyone_is_chosen_in_a_browser_and_can_step_up(site, open_page):
+    page = open_page(base_url=site.url)
+
+    page.goto("/app/demo/my-documents")
+    check_page(page, "choose-person")
+    page.get_by_role("button", name="Oskar Nyström").click()
+    page.wait_for_url("**/my-documents")
+    page.goto("/app/demo/sign-in?step_up=1&next=/app/demo/submit")
+    check_page(page, "choose-step-up")
+    page.get_by_role("main").get_by_role("button").click()
+    page.wait_for_url("**/submit")
+
+    with psycopg.connect(site.operatorDatabaseUrl) as operator:
+        assert operator.execute("select stepped_up from browser_sessions").fetchall() == [(True,)]
+
+
+def test_no_other_site_can_sign_in_as_anyone(site, deployment):
+    path, form = "/app/demo/sign-in/development", {"member": "anna"}
+
+    assert site.http.get(path, headers={"Host": "acme.example"}).status_code == 403
+    assert [site.http.get("/dev/mail", headers={"Host": host}).status_code for host in ("localhost", "a.example")] == [
+        200,
+        403,
+    ]
+    assert site.http.post(path, data=form, headers={"Host": "acme.example"}).status_code == 403
+    assert site.http.post(path, data=form, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
+    assert deployment.http.post(path, data=form).status_code == 404
 
 
 def pasted(site):

@@ -27,7 +27,7 @@ async def fetch_keys(
     try:
         async with asyncio.timeout(deadline_seconds):
             url = issuer.jwks_uri or await _discover(issuer.issuer, tls)
-            document = await _get_json(url, tls)
+            document = await get_json(url, tls)
     except TimeoutError:
         raise FetchFailed(f"no complete answer within {deadline_seconds:g} seconds") from None
     try:
@@ -45,29 +45,29 @@ async def _discover(issuer: str, tls: ssl.SSLContext) -> str:
         f"{origin}/.well-known/oauth-authorization-server{path}",
     ):
         try:
-            return _key_set_url(await _get_json(url, tls), url, issuer)
+            return address_in(await get_json(url, tls), "jwks_uri", url, issuer)
         except FetchFailed as failure:
             failures.append(str(failure))
     raise FetchFailed("; ".join(failures))
 
 
-def _key_set_url(metadata: object, source: str, issuer: str) -> str:
+def address_in(metadata: object, key: str, source: str, issuer: str) -> str:
     named = metadata.get("issuer") if isinstance(metadata, dict) else None
     if not isinstance(metadata, dict) or named != issuer:
         raise FetchFailed(f"{source}: names the issuer {named!r:.300}, not {issuer!r}")
-    url = metadata.get("jwks_uri")
+    url = metadata.get(key)
     if not isinstance(url, str):
-        raise FetchFailed(f"{source}: has no 'jwks_uri'")
+        raise FetchFailed(f"{source}: has no '{key}'")
     try:
         require_secure_url(url)
     except ValueError as error:
-        raise FetchFailed(f"{source}: 'jwks_uri' {error}") from None
+        raise FetchFailed(f"{source}: '{key}' {error}") from None
     if is_loopback(url) and not is_loopback(issuer):
-        raise FetchFailed(f"{source}: 'jwks_uri' of a remote issuer must not be a loopback address")
+        raise FetchFailed(f"{source}: '{key}' of a remote issuer must not be a loopback address")
     return url
 
 
-async def _get_json(url: str, tls: ssl.SSLContext) -> object:
+async def get_json(url: str, tls: ssl.SSLContext) -> object:
     body = bytearray()
     try:
         # Fetches are minutes apart, so a pool would hold only dead connections. A proxy cannot reach our loopback.

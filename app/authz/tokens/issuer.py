@@ -2,14 +2,18 @@
 
 from enum import StrEnum
 from ipaddress import ip_address
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
 
 # Asymmetric only: under HS256, whoever knows the published key could sign with it.
 Algorithm = Literal["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
 _Text = Annotated[str, Field(min_length=1, max_length=255)]
+_OWN_PARAMETERS = {
+    *("client_id", "redirect_uri", "response_type", "response_mode", "scope", "state", "nonce", "url"),
+    *("code_challenge", "code_challenge_method", "code_verifier"),
+}
 
 
 class Profile(StrEnum):
@@ -19,6 +23,27 @@ class Profile(StrEnum):
     AUTH0 = "auth0"
     OKTA = "okta"
     COGNITO = "cognito"
+
+
+class Client(BaseModel):
+    """How the browser's pages are registered at an issuer."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    id: _Text
+    secret: SecretStr | None = None
+    # The last part of the redirect address. One address for all would let an issuer pass its answer off as another's.
+    name: str = Field(default="main", pattern=r"^[a-z0-9-]{1,40}$")
+    label: _Text | None = None
+    scope_prefix: str | None = Field(default=None, alias="scopePrefix", pattern=r"^[!#-\[\]-~]*$")
+    parameters: dict[_Text, _Text] = Field(default_factory=dict)
+
+    @field_validator("parameters")
+    @classmethod
+    def _leaves_the_protocol_alone(cls, parameters: dict[str, str]) -> dict[str, str]:
+        if taken := sorted(parameters.keys() & _OWN_PARAMETERS):
+            raise ValueError(f"must not name {', '.join(taken)}, which sign-in sets itself")
+        return parameters
 
 
 class Issuer(BaseModel):
@@ -32,6 +57,8 @@ class Issuer(BaseModel):
     step_up_acr: tuple[_Text, ...] = Field(default=("mfa",), alias="stepUpAcr")
     # Cognito writes a scope as "<resource server>/<scope>".
     resource_server: _Text = Field(default="attestary", alias="resourceServer")
+    # Without one, this issuer's people can use the API but not the pages.
+    client: Client | None = None
 
     @property
     def audiences(self) -> tuple[str, ...]:
@@ -41,6 +68,12 @@ class Issuer(BaseModel):
     def is_urn(self) -> bool:
         """A URN names an issuer without saying where it is, so its keys cannot be discovered."""
         return self.issuer.startswith("urn:")
+
+    @model_validator(mode="after")
+    def _can_be_discovered(self) -> Self:
+        if self.client and self.is_urn:
+            raise ValueError("has a client, so its issuer must be a URL where the sign-in page can be discovered")
+        return self
 
     @field_validator("issuer")
     @classmethod

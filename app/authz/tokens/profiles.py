@@ -26,7 +26,7 @@ def identify(token: SignedToken, issuer: Issuer, *, is_platform_issuer: bool) ->
     if not is_platform_issuer:
         # A tenant's own identity provider can write any scope it likes.
         scopes.discard(Scope.PLATFORM)
-    contexts = _authentication_contexts(claims, issuer.profile)
+    contexts = authentication_contexts(claims, issuer.profile)
     step_ups = [context for context in contexts if context in issuer.step_up_acr]
     return Identity(
         issuer=issuer.issuer,
@@ -101,7 +101,7 @@ def _subject(claims: Claims, profile: Profile) -> str:
     return subject
 
 
-def _authentication_contexts(claims: Claims, profile: Profile) -> list[str]:
+def authentication_contexts(claims: Claims, profile: Profile) -> list[str]:
     if profile is Profile.ENTRA:
         return read.names(claims, "acrs")
     return [read.name(claims, "acr")] if "acr" in claims else []
