@@ -1,6 +1,6 @@
 """The API and the workers, put together from settings. Every command builds them here."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager
 from typing import Any
 
@@ -14,6 +14,7 @@ from app.commands.gateway import Gateway
 from app.db.database import Database
 from app.kernel.clock import system_clock
 from app.notifications.channels.mail import Mailer
+from app.web.signin.providers import Providers, StandIn
 from app.wiring import deliveries, files
 from app.wiring.evidence import exporting_checkpoints
 from app.wiring.handlers import job_handlers
@@ -34,7 +35,9 @@ def open_database(settings: Settings, *, for_requests: bool = False) -> Database
     )
 
 
-def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | None = None) -> FastAPI:
+def build_api(
+    settings: Settings, static_keys: Mapping[str, dict[str, Any]] | None = None, stand_ins: Sequence[StandIn] = ()
+) -> FastAPI:
     """Its connections close when its server stops. `static_keys` are key sets, by issuer, that are never fetched."""
     assert settings.secret_key is not None, "the command's checks do not require a secret key"
     tokens = TokenVerifier(
@@ -46,7 +49,7 @@ def build_api(settings: Settings, static_keys: Mapping[str, dict[str, Any]] | No
     gateway, storage, guard = Gateway(db, settings.region), files.storage(settings), deliveries.guard(settings)
     services = Services(gateway, tokens, rate_limit, secret_key, storage, settings.files_origin, guard=guard)
     app = create_app(services, settings.cors_origins)
-    add_pages(app)
+    add_pages(app, Providers(tokens), *stand_ins, more=[each.pages for each in stand_ins])
     own_lifespan = app.router.lifespan_context
 
     @asynccontextmanager

@@ -29,6 +29,7 @@ from app.db.roles import DatabaseRole, ensure_login
 from app.dev.issuer import DEV_ISSUER, DevIssuer
 from app.kernel.clock import system_clock, to_milliseconds
 from app.outbox.egress.guard import Guard
+from app.web.signin.providers import Providers
 from app.wiring.protocol import BoundedHeads
 from app.wiring.web import add_pages
 from tests.support.catalogue import check_stored_events
@@ -131,7 +132,7 @@ class Deployment:
             app = create_app(
                 Services(Gateway(db, region), tokens, limit, secret, stored, files_origin, guard=guard), cors
             )
-            add_pages(app)
+            add_pages(app, Providers(tokens))
             server = uvicorn.Server(
                 uvicorn.Config(app, log_config=None, ws="none", http=BoundedHeads, timeout_keep_alive=3600)
             )
