@@ -38,6 +38,18 @@ def test_pages_in_either_order_leave_no_position_out(books):
     assert len(oldest_first) == len(books.company.rows("audit_events", "occurred_at < '2025-01-01'")) > 122
 
 
+@pytest.mark.parametrize("order", ["NEWEST_FIRST", "OLDEST_FIRST"])
+def test_a_ledger_is_searched_in_stretches_and_a_page_may_end_before_it_is_full(books, monkeypatch, order):
+    wanted = {"targetType": "DOCUMENT", "order": order, **DECEMBER}
+    whole = entries(books.company.audrey, **wanted)
+    monkeypatch.setattr("app.queries.reports.entries.STRETCH", 2)
+
+    first = ok(books.company.audrey.get("/audit/entries", **wanted))
+
+    assert (len(first["items"]) < len(whole) < 50, first["nextCursor"] is None) == (True, False)
+    assert entries(books.company.audrey, **wanted) == whole
+
+
 def test_each_filter_gives_the_entries_that_have_that_value(books):
     auditor = books.company.audrey
     everything = entries(auditor, **DECEMBER)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from app.queries.reports import exceptions, reading, source
+from app.queries.reports import exceptions, reading, source, stretches
 from tests.support import lifecycle
 from tests.support.books import amounts, place_entries, report, totals
 from tests.support.company import ok, pointers, refusal
@@ -177,7 +177,9 @@ def test_cycle_time_is_by_run_and_an_amendment_does_not_undo_it(books):
 @pytest.mark.parametrize("name", REPORTS)
 def test_small_pages_and_portions_give_the_same_rows_that_the_totals_count(books, monkeypatch, name):
     whole = report(books.company.audrey, name)
-    monkeypatch.setattr(exceptions, "STRETCH", 7)
+    monkeypatch.setattr(exceptions, "STRETCH", 13)
+    monkeypatch.setattr(stretches, "ROWS", 2)
+    monkeypatch.setattr(stretches, "_ROUNDING", 0)
     monkeypatch.setattr(source, "BYTES_AT_A_TIME", 1)
 
     assert report(books.company.audrey, name, limit=2) == whole

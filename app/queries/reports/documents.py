@@ -9,14 +9,15 @@ from app.db.tx import Row, Tx
 from app.directory.rules.days import last_moment_of
 from app.directory.service import current as directory
 from app.directory.service.history import zone_on
-from app.queries.reports import particulars
+from app.queries.reports import particulars, stretches
 from app.queries.reports.filters import Filters, PopulationFilters, Standing, UnapprovedFilters
 from app.queries.reports.model import DocumentRow
-from app.queries.reports.source import IN_REACH, Candidates, Found, Key, Source, after_id, found, in_period, size_of
+from app.queries.reports.source import IN_REACH, Candidates, Found, Key, Source, found, in_period, size_of
 
 F = TypeVar("F", bound=Filters)
 
 # The state comes from the ledger, as no other table says when an approval was taken back by an amendment.
+# Most documents were approved long ago, and are passed over without asking it.
 # Subqueries and not joins: each is then an index lookup however stale the statistics, and the scan stops at the limit.
 _PAGE = Sql(f"""
     select cast(d.id as text) as key, {particulars.COLUMNS}, d.owner_membership_id, d.created_at, standing.state,
@@ -62,7 +63,9 @@ _PAGE = Sql(f"""
            select t.template_key, v.version_no from workflow_template_versions v
              join workflow_templates t on t.tenant_id = v.tenant_id and t.id = v.template_id
             where v.tenant_id = :tenant and v.id = run.template_version_id limit 1) template on true
-     where d.tenant_id = :tenant and d.id > :after and d.state <> 'DELETED' and d.created_at <= cutoff.moment
+     where d.tenant_id = :tenant and d.id > :after and d.id <= :through
+       and d.state <> 'DELETED' and d.created_at <= cutoff.moment
+       and (d.state <> 'APPROVED' or d.updated_at > cutoff.moment or 'APPROVED' = any (cast(:states as text[])))
        and {IN_REACH} and standing.state = any (cast(:states as text[]))
        and {
     in_period('''case cast(:period_of as text) when 'SUBMITTED' then run.submitted_at
@@ -80,7 +83,7 @@ class _Documents(Source[F]):
         self.given |= {"states": list(states), "period_of": period_of}
 
     def candidates(self, tx: Tx, after: Key | None, limit: int) -> Candidates:
-        return Candidates.up_to(limit, tx.rows(_PAGE, after=after_id(after), limit=limit, **self.given))
+        return stretches.by_id(tx, "documents", _PAGE, after, limit, self.given)
 
     def read(self, tx: Tx, rows: Sequence[Row]) -> Iterator[Found]:
         members = directory.roster(tx).by_id

@@ -15,6 +15,9 @@ from app.queries.reports.filters import EntryFilters, Period
 from app.queries.reports.model import AuditEntry
 from app.queries.reports.source import Candidates, Found, Key, Source, size_of
 
+# Positions for one statement. A filter without an index would otherwise outlast its timeout in a long ledger.
+STRETCH = 100_000
+
 _DOCUMENT_OF_RUN = Sql("select document_id from workflow_instances where tenant_id = :tenant and id = :id")
 # `offset 0`, or the planner would walk the whole ledger in order of position, hoping to meet them early.
 _OF_DOCUMENT = """(
@@ -68,13 +71,20 @@ class Entries(Source[EntryFilters]):
         self.given |= equal
         self._newest_first = wanted.order == "NEWEST_FIRST"
         self.statement = _statement(tuple(equal), self._newest_first)
-        self._first, self._last = ledger.positions(tx, Period() if document_id or wanted.request_id else wanted)
+        pinpointed = document_id or wanted.request_id
+        self._first, self._last = ledger.positions(tx, Period() if pinpointed else wanted)
+        self._stretch = self._last + 1 if pinpointed else STRETCH
 
     def candidates(self, tx: Tx, after: Key | None, limit: int) -> Candidates:
-        first, last = self._first, self._last
-        if after is not None:
-            first, last = (first, int(after) - 1) if self._newest_first else (int(after) + 1, last)
-        return Candidates.up_to(limit, tx.rows(self.statement, first=first, last=last, limit=limit, **self.given))
+        if self._newest_first:
+            last = self._last if after is None else int(after) - 1
+            first = max(self._first, last - self._stretch + 1)
+            end = first if first > self._first else None
+        else:
+            first = self._first if after is None else int(after) + 1
+            last = min(self._last, first + self._stretch - 1)
+            end = last if last < self._last else None
+        return Candidates.up_to(limit, tx.rows(self.statement, first=first, last=last, limit=limit, **self.given), end)
 
     def read(self, tx: Tx, rows: Sequence[Row]) -> Iterator[Found]:
         bodies, members = contents.ask(tx, [row.id for row in rows]).get(), directory.roster(tx).by_id

@@ -86,8 +86,7 @@ class Exceptions(Source[ExceptionFilters]):
         first = self._first if after is None else int(after) + 1
         last = min(self._last, first + STRETCH - 1)
         rows = tx.rows(_PAGE, first=first, last=last, limit=limit, **self.given)
-        reached = rows[-1].key if len(rows) == limit else last
-        return Candidates(rows, reached if reached < self._last else None)
+        return Candidates.up_to(limit, rows, last if last < self._last else None)
 
     def read(self, tx: Tx, rows: Sequence[Row]) -> Iterator[Found]:
         bodies, members = contents.ask(tx, [row.id for row in rows]).get(), directory.roster(tx).by_id

@@ -27,7 +27,7 @@ SOURCES: Mapping[str, type[Source[Any]]] = {Entries.name: Entries, **REPORTS}
 
 # Adding up opens every document's content, which a request has time for only up to a point.
 MOST_ADDED_UP = 25_000
-_FETCHES_FOR_A_PAGE = 100
+_FETCHES_FOR_A_PAGE, _FETCHES_FOR_TOTALS = 30, 100
 _USUAL_DELAY = timedelta(seconds=10)
 
 
@@ -77,8 +77,8 @@ def totals(tx: Tx, source: Source[Any]) -> ControlTotals:
     while True:
         batches.append(source.candidates(tx, after, room + 1))
         after, room = batches[-1].last, room - len(batches[-1].rows)
-        if room < 0:
-            raise TooManyToAddUp(maximumRows=MOST_ADDED_UP)
+        if room < 0 or (after is not None and len(batches) == _FETCHES_FOR_TOTALS):
+            raise TooManyToAddUp
         if after is None:
             break
     tally, clearances = Tally(), set[str]()

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import pairwise
+from uuid import UUID
 
 from app.db.sql import Sql
 from app.db.tx import Row, Tx
 from app.directory.service import current as directory
 from app.queries.ageing import BANDS
-from app.queries.reports import particulars
+from app.queries.reports import particulars, stretches
 from app.queries.reports.filters import AgeingFilters, CycleTimeFilters
 from app.queries.reports.model import AgeingRow, CycleTime, CycleTimeRow
-from app.queries.reports.source import IN_REACH, Candidates, Found, Key, Source, after_id, found, in_period, size_of
+from app.queries.reports.source import IN_REACH, Candidates, Found, Key, Source, found, in_period, size_of
 
 _COLUMNS = f"""
     cast(r.id as text) as key, r.id, r.submitted_at, r.document_version_id as version_id, {particulars.COLUMNS},
@@ -45,7 +46,7 @@ _ENDED = Sql(f"""
       from {_RUNS}
       left join lateral (select s.step_key, s.completed_at - s.activated_at as took from {_STEPS}
                             and s.activated_at is not null order by took desc, s.position limit 1) slowest on true
-     where r.id > :after and {_HAS_ENDED}
+     where r.id > :after and r.id <= :through and {_HAS_ENDED}
      order by r.id limit :limit
 """)
 _CYCLE_TIMES = Sql(f"""
@@ -72,7 +73,9 @@ class Ageing(Source[AgeingFilters]):
     item_model = AgeingRow
 
     def candidates(self, tx: Tx, after: Key | None, limit: int) -> Candidates:
-        return Candidates.up_to(limit, tx.rows(_LIVE, after=after_id(after), limit=limit, **self.given))
+        # Live runs have an index of their own, so they need no stretches.
+        start = UUID(str(after)) if after else UUID(int=0)
+        return Candidates.up_to(limit, tx.rows(_LIVE, after=start, limit=limit, **self.given), None)
 
     def read(self, tx: Tx, rows: Sequence[Row]) -> Iterator[Found]:
         members = directory.roster(tx).by_id
@@ -105,7 +108,7 @@ class CycleTimes(Source[CycleTimeFilters]):
         self.given["outcome"] = self.filters.outcome
 
     def candidates(self, tx: Tx, after: Key | None, limit: int) -> Candidates:
-        return Candidates.up_to(limit, tx.rows(_ENDED, after=after_id(after), limit=limit, **self.given))
+        return stretches.by_id(tx, "workflow_instances", _ENDED, after, limit, self.given)
 
     def read(self, tx: Tx, rows: Sequence[Row]) -> Iterator[Found]:
         for row, fields in particulars.with_particulars(tx, rows):

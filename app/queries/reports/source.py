@@ -73,8 +73,9 @@ class Candidates:
     last: Key | None
 
     @classmethod
-    def up_to(cls, limit: int, rows: list[Row]) -> "Candidates":
-        return cls(rows, rows[-1].key if len(rows) == limit else None)
+    def up_to(cls, limit: int, rows: list[Row], stretch_end: Key | None) -> "Candidates":
+        """`stretch_end` is how far the statement was to look, or None if that was to the end."""
+        return cls(rows, rows[-1].key if len(rows) == limit else stretch_end)
 
     def portions(self) -> Iterator[list[Row]]:
         portion: list[Row] = []
@@ -128,7 +129,3 @@ class Source(Generic[F]):
 
 def found(row: Row, item: Model) -> Found:
     return Found(row.key, item, row.document_id, (row.clearance,) if row.clearance else ())
-
-
-def after_id(after: Key | None) -> UUID:
-    return UUID(str(after)) if after else UUID(int=0)
