@@ -8,7 +8,7 @@ from app.api.call import Call, CurrentCall, reply
 from app.api.paging import Page, Paging
 from app.api.routing import Routes
 from app.api.views.operations import OperationView, operation_view
-from app.attachments.errors import StorageUnavailable
+from app.attachments.errors import AttachmentDamaged, StorageUnavailable
 from app.db.idempotency import Reply
 from app.db.tx import Tx
 from app.kernel.actor import Actor, Scope
@@ -17,6 +17,7 @@ from app.kernel.model import Instant, Model
 from app.queries.reports.totals import ControlTotals
 from app.records.exports import errors, service
 from app.records.exports.model import Export, NewExport, State
+from app.records.exports.writers import FORMATS
 
 routes = Routes("Audit")
 
@@ -107,8 +108,8 @@ def get_export(call: CurrentCall, export_id: ExportId) -> Response:
 @routes.query(
     "/audit/exports/{exportId}/file",
     Scope.AUDIT,
-    response=None,
-    refusals=[errors.ExportNotReady, errors.ExportGone, errors.ExportOutOfReach, StorageUnavailable],
+    response=tuple(each.media_type.partition(";")[0] for each in FORMATS.values()),
+    refusals=[errors.ExportNotReady, errors.ExportGone, errors.ExportOutOfReach, AttachmentDamaged, StorageUnavailable],
 )
 def download_export(call: CurrentCall, export_id: ExportId) -> Response:
     """The file, as CSV, xlsx or JSON Lines. The download is in the ledger before its first byte is sent."""

@@ -74,7 +74,7 @@ def request(tx: Tx, actor: Actor, new: NewExport) -> Operation:
         report=new.report,
         format=new.format,
         purpose=new.purpose,
-        filters=filters.to_json(),
+        filters=filters.model_dump(mode="json", exclude_defaults=True),
         entities=reach.entities,
         clearances=reach.clearances,
         created_at=tx.now,

@@ -157,8 +157,9 @@ def test_every_page_is_accessible_and_an_export_shows_when_it_is_ready(books, op
         tour.visit(acme.audrey, f"/audit/documents/{books.approved.id}", "audit-evidence")
         tour.fetch(acme.audrey, f"/audit/documents/{books.approved.id}/evidence")
         tour.visit(acme.audrey, "/audit?actorRef=carl", "audit-search", markup=True)
-        for name in ("exceptions", "ageing", "cycle-time", "population"):
-            page = tour.visit(acme.audrey, f"/audit/reports/{name}", f"audit-{name}", markup=name != "cycle-time")
+        for name in ("population", "unapproved", "ageing", "cycle-time"):
+            assert tour.fetch(acme.audrey, f"/audit/reports/{name}").tree.xpath("//main/table/tbody/tr")
+        page = tour.visit(acme.audrey, "/audit/reports/exceptions", "audit-exceptions", markup=True)
 
         page.get_by_text("Export", exact=True).click()
         page.get_by_label("Purpose").fill(MARKUP)
