@@ -1,4 +1,5 @@
 import base64
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
 from threading import Event
@@ -153,6 +154,30 @@ def test_receivers_that_hang_delay_no_other_webhook_or_tenant(acme, receiver, db
             running.stop()
     assert {tuple(sorted(hanging.sequences(each))) for each in earlier} == {(1, 1, 1, 2, 2, 2)}
     assert worker_threads() == []
+
+
+def test_two_workers_keep_each_documents_order_at_a_receiver_that_often_fails(acme, receiver, db, monkeypatch):
+    monkeypatch.setattr(rules, "RETRIES", (timedelta(milliseconds=1),) * 9)
+    failed_once = set()
+
+    def fail_every_other_event_once(request):
+        is_new = request.json["document"]["eventSequence"] % 2 and request.json["eventId"] not in failed_once
+        failed_once.add(request.json["eventId"])
+        return 500 if is_new else 204
+
+    receiver.answer = fail_every_other_event_once
+    Hook(acme, receiver.url)
+    both = [workers(db, egress=replace(LOOPBACK_ONLY, timeout=PATIENCE)) for _ in range(2)]
+    with ExitStack() as stack:
+        for each in both:
+            each.start()
+            stack.callback(each.stop)
+        documents = [invoice(acme.erp) for _ in range(8)]
+        for document in documents:
+            ok(acme.anna.tries_to_approve(document.task_of("anna")))
+        eventually(lambda: len(receiver.requests) >= 6 * len(documents))
+
+    assert [receiver.sequences(each) for each in documents] == [[1, 1, 2, 3, 3, 4]] * len(documents)
 
 
 def test_an_outage_is_probed_ever_more_seldom_whatever_the_backlog(acme, receiver, work, clock):
