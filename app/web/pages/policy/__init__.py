@@ -1,0 +1,1 @@
+"""Pages for those who write, test and publish the policy."""
