@@ -1,0 +1,1 @@
+"""Pages for those who run and audit the process."""
