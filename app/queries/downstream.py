@@ -55,7 +55,7 @@ _UNACKNOWLEDGED = Sql(
     _APPROVALS.where(mine(documents), documents.c.id == workflows.c.document_id, _OVERSEEN)
     .where(documents.c.state == "APPROVED", documents.c.downstream_state == "NOT_STARTED")
     .where(documents.c.document_type == any_(param("types", ARRAY(Text))), documents.c.id > param("after", Uuid))
-    .where(workflows.c.completed_at <= param("until", Moment))
+    .where(workflows.c.completed_at <= param("until", Moment), documents.c.erased_at.is_(None))
     .order_by(documents.c.id)
     .limit(param("limit", Integer))
 )

@@ -57,6 +57,7 @@ def test_the_lists_are_paged_and_filtered_and_leave_out_payslips(acme, clock, mo
     first = Visitor(acme.wanda).open("/remediation/unacknowledged")
 
     assert first.texts("//tbody//a") == ["nordkabel · F-old"]
+    assert "Supplier invoice" in first.text
     assert first.follow("Next page").texts("//tbody//a") == ["nordkabel · F-new"]
     assert "Next page" not in first.press("Show", hours="1").text
     assert "No open cases" in first.follow("Open cases").text

@@ -19,6 +19,7 @@ from app.intake.rules.search import Summary
 from app.intake.service import access
 from app.kernel.actor import Actor
 from app.kernel.refusal import NotFound, Refusal
+from app.policy.model.document_type import DocumentType
 from app.policy.service import current as policies
 from app.queries import downstream as queries
 from app.queries.downstream import Approval
@@ -40,6 +41,7 @@ class ShownCase:
 class Waiting:
     approval: Approval
     document: Document
+    kind: DocumentType
     summary: Summary
 
 
@@ -122,16 +124,19 @@ def unacknowledged(
     tx: Tx, actor: Actor, document_type: str | None, until: datetime, after: UUID | None, limit: int
 ) -> list[Waiting]:
     """A type without a downstream path awaits nothing."""
+    kinds = policies.policy(tx).types
     types = [
         key
-        for key, kind in policies.policy(tx).types.items()
+        for key, kind in kinds.items()
         if progress.path_of(kind.definition.downstream_states) and document_type in (None, key)
     ]
     found = queries.unacknowledged(tx, actor, types, until, after, limit)
     ids = [each.document_id for each in found]
     summaries, documents = access.ask_summaries(tx, ids), _listed(tx, ids)
+    pairs = ((each, documents[each.document_id]) for each in found)
     return [
-        Waiting(each, documents[each.document_id], summaries.get().get(each.document_id, Summary())) for each in found
+        Waiting(each, waiting, kinds[waiting.document_type], summaries.get().get(waiting.id, Summary()))
+        for each, waiting in pairs
     ]
 
 
