@@ -1,44 +1,31 @@
 """An export's file in storage, and how it goes: by expiry, erasure, cancellation or failure."""
 
-from uuid import UUID
-
 import pytest
 
 from app.attachments.blobs import Blobs
 from app.db import jobs
-from app.db.sql import Sql
-from app.records.exports import removal
+from app.queries.reports import source
 from tests.support.books import Export, amounts, report, run_export_jobs, totals
 from tests.support.company import ok, refusal
 from tests.support.policies import invoice_of, step, template
+from tests.support.retention import erase
 from tests.support.stored import tables_holding
 
 MARKER = "Zebrafink"
-ERASE = Sql("update contents set body = null, key_id = null, erased_at = now() where document_id = :id", writes=True)
 
 
 @pytest.fixture
 def invoice(company):
-    """The first of two."""
+    """The second of two, and approved."""
     company.publishes(template(step("only", "anna")))
-    first = company.erp.submits(invoice_of("7654.32 SEK", supplierName=MARKER))
     company.erp.submits(invoice_of("100.00 EUR", legalEntityRef="entity-de"))
-    return first
+    second = company.erp.submits(invoice_of("7654.32 SEK", supplierName=MARKER) | {"externalRef": MARKER})
+    company.anna.approves(second)
+    return second
 
 
 def files_of(company):
     return list((company.deployment.folder / company.id / "exports").glob("*"))
-
-
-def erase(company, document):
-    """What erasure does to content and exports, with its role."""
-
-    def work(tx):
-        tx.stage(ERASE, id=UUID(document.id))
-        return removal.count_holding(tx, [UUID(document.id)]), removal.erase_holding(tx, [UUID(document.id)])
-
-    with company.deployment.database("eraser") as db:
-        return db.run(UUID(company.id), work)
 
 
 class Interrupted(Blobs):
@@ -90,34 +77,34 @@ def test_erasure_removes_the_exports_that_hold_the_document_and_no_others(compan
     holding = [Export(company.audrey, "population"), Export(company.audrey, "audit")]
     other = Export(company.audrey, "population", legalEntityRef="entity-de").written()
 
-    count, keys = erase(company, invoice)
+    erase(company, invoice)
 
-    assert count == len(keys) == 2
     for export in holding:
         assert (export.state, export.read()["totals"]) == ("ERASED", None)
         assert refusal(export.tries_to_download()) == (410, "export-gone")
-    run_export_jobs(company.deployment)
     assert (len(files_of(company)), len(other.rows())) == (1, 1)
 
 
 def test_an_erased_document_stays_in_the_population_as_a_tombstone(company, invoice):
-    before = report(company.audrey, "population")[0]
+    before = report(company.audrey, "population")[1]
 
     erase(company, invoice)
 
-    gone = dict.fromkeys(("displayRef", "supplierRef", "supplierName")) | {"amounts": [], "erased": True}
-    assert report(company.audrey, "population")[0] == before | gone
+    gone = dict.fromkeys(("externalRef", "displayRef", "supplierRef", "supplierName")) | {"amounts": [], "erased": True}
+    assert report(company.audrey, "population")[1] == before | gone
     added = totals(company.audrey, "population")
     assert (added["rows"], added["erasedRows"], added["rowsWithoutAmount"], amounts(added)) == (2, 1, 1, ["100.00 EUR"])
 
 
-@pytest.mark.parametrize("after_pieces", [1, 3], ids=["between batches", "after the last"])
-def test_an_export_starts_over_when_a_document_that_it_has_written_is_erased(company, invoice, after_pieces):
+@pytest.mark.parametrize("after_pieces", [1, 3], ids=["chosen but not yet read", "after the last row"])
+def test_an_export_starts_over_when_one_of_its_documents_is_erased(company, invoice, monkeypatch, after_pieces):
+    monkeypatch.setattr(source, "BYTES_AT_A_TIME", 1)
     export = Export(company.audrey, "population")
 
-    export.written(batch=1, blobs=Interrupted(company, after_pieces, lambda: erase(company, invoice)))
+    export.written(blobs=Interrupted(company, after_pieces, lambda: erase(company, invoice)))
 
-    assert [(row["erased"], row["supplierName"]) for row in export.rows()] == [(True, None), (False, None)]
+    assert [row["erased"] for row in export.rows()] == [False, True]
+    assert MARKER.encode() not in export.download()
     assert len(files_of(company)) == 1
 
 

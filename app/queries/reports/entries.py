@@ -13,7 +13,7 @@ from app.kernel.canonical import Json, labelled
 from app.queries.reports import ledger
 from app.queries.reports.filters import EntryFilters, Period
 from app.queries.reports.model import AuditEntry
-from app.queries.reports.source import Candidates, Found, Key, Source, size_of
+from app.queries.reports.source import EXTERNAL_REF, Candidates, Found, Key, Source, size_of
 
 # Positions for one statement. A filter without an index would otherwise outlast its timeout in a long ledger.
 STRETCH = 100_000
@@ -39,7 +39,7 @@ def _statement(columns: tuple[str, ...], newest_first: bool) -> Sql:
     return Sql(f"""
         select e.sequence_no as key, e.id, e.occurred_at, e.action, e.actor_membership_id, e.document_id,
                e.workflow_instance_id, e.target_type, e.target_id, e.channel, e.request_id, e.subject_type, e.chain_no,
-               e.event_hash, d.external_ref, d.clearance, {size_of("e.id")} as size
+               e.event_hash, {EXTERNAL_REF}, d.clearance, {size_of("e.id")} as size
           from {_OF_DOCUMENT if "document_id" in columns else "audit_events"} e {ledger.ITS_DOCUMENT}
          where e.tenant_id = :tenant and e.sequence_no between :first and :last and {ledger.ENTRY_IN_REACH}
                {" ".join(f"and e.{column} = :{column}" for column in columns)}

@@ -12,10 +12,11 @@ from app.intake.service import access
 from app.kernel.canonical import Json
 from app.kernel.money import Total
 from app.policy.model.document_type import PAYMENT_PROPOSAL
+from app.queries.reports.source import EXTERNAL_REF
 
 # A row also has the `version_id` to take the content from, which is null for a document that has only its draft.
-COLUMNS = """
-    d.id as document_id, d.document_type, d.legal_entity_ref, d.external_system, d.external_ref, d.case_number,
+COLUMNS = f"""
+    d.id as document_id, d.document_type, d.legal_entity_ref, d.external_system, {EXTERNAL_REF}, d.case_number,
     d.clearance
 """
 _OF_THE_ROW = ("document_id", "document_type", "legal_entity_ref", "external_system", "external_ref", "case_number")

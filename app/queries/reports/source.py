@@ -26,6 +26,8 @@ IN_REACH = """
     and (cast(:legal_entity_ref as text) is null or d.legal_entity_ref = :legal_entity_ref)
     and (cast(:document_type as text) is null or d.document_type = :document_type)
 """
+# Erasure leaves a digest in its place, which would mean nothing to a reader.
+EXTERNAL_REF = "case when d.erased_at is null then d.external_ref end as external_ref"
 
 
 def in_period(moment: str) -> str:

@@ -23,7 +23,7 @@ from app.kernel.canonical import labelled
 from app.kernel.ids import new_id
 from app.queries.reports import ledger
 from app.queries.reports.reading import SOURCES
-from app.queries.reports.source import Found, Key, Source
+from app.queries.reports.source import Candidates, Found, Key, Source
 from app.queries.reports.totals import ControlTotals, Tally
 from app.records.exports import removal, service, store
 from app.records.exports.model import Export
@@ -63,6 +63,10 @@ def write(blobs: Blobs, db: Database, job: Job, batch: int = BATCH) -> None:
             attempt.run(lambda tx: jobs.postpone(tx, job, tx.now))
 
 
+def _read(tx: Tx, source: Source[Any], rows: Sequence[Row]) -> list[Found]:
+    return list(source.read(tx, rows))
+
+
 class _Attempt:
     def __init__(self, db: Database, job: Job, batch: int) -> None:
         self.run = partial(db.run, job.tenant_id, origin=Origin(request_id=f"job-{job.id}", channel="WORKER"))
@@ -94,9 +98,9 @@ class _Attempt:
         after: Key | None = None
         with closing(FORMATS[export.format].writer(kind.item_model)) as writer:
             while True:
-                candidates = self.run(partial(source.candidates, after=after, limit=self._batch), snapshot=True)
+                candidates = self.run(partial(self._choose, source=source, after=after))
                 for portion in candidates.portions():
-                    for found in self.run(partial(self._read, source=source, rows=portion)):
+                    for found in self.run(partial(_read, source=source, rows=portion), snapshot=True):
                         writer.add(found.item)
                         self._tally.add(found.item)
                         self._clearances.update(found.clearances)
@@ -107,17 +111,18 @@ class _Attempt:
             writer.finish(summary(export, self._tenant, self._requester.ref, self._totals))
             yield writer.file.take()
 
-    def _read(self, tx: Tx, source: Source[Any], rows: Sequence[Row]) -> list[Found]:
+    def _choose(self, tx: Tx, source: Source[Any], after: Key | None) -> Candidates:
+        """The next rows, whose documents are noted before the lock is let go, so that no erasure can miss them."""
         store.lock(tx, shared=True)
         self._require_wanted(tx)
-        found = list(source.read(tx, rows))
-        new = store.link(tx, self.export.id, {each.document_id for each in found if each.document_id})
+        candidates = source.candidates(tx, after, self._batch)
+        new = store.link(tx, self.export.id, {row.document_id for row in candidates.rows if row.document_id})
         operations.note_progress(tx, self._job, replace(self._operation, done=self._tally.rows))
         facts = {"shown": "EXPORT", "exportId": str(self.export.id)}
-        if restricted := sorted(new.intersection(each.document_id for each in found if each.clearances)):
+        if restricted := sorted(new.intersection(row.document_id for row in candidates.rows if row.clearance)):
             reads = (Fact("RESTRICTED_READ", "DOCUMENT", each, facts, each) for each in restricted)
             audit.record_access(tx, self._requester, reads)
-        return found
+        return candidates
 
     def _require_wanted(self, tx: Tx) -> None:
         current = store.find(tx, self.export.id)

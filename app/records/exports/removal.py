@@ -16,11 +16,6 @@ from app.records.exports.model import DISCARD, Export, Removal
 _RETRY_AFTER = timedelta(minutes=1)
 
 
-def count_holding(tx: Tx, document_ids: Iterable[UUID]) -> int:
-    """How many files erasing these documents would remove."""
-    return sum(export.object_key is not None for export in store.holding(tx, document_ids))
-
-
 def erase_holding(tx: Tx, document_ids: Iterable[UUID]) -> list[str]:
     """Remove the exports that hold any of the documents, and give their files' keys. Call it where they are erased.
 

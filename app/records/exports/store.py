@@ -39,7 +39,7 @@ def save(tx: Tx, export: Export) -> None:
 
 
 def lock(tx: Tx, *, shared: bool = False) -> None:
-    """The one lock for a tenant's exports. Changing one takes it whole, and reading content for one shares it."""
+    """The one lock for a tenant's exports. Changing one takes it whole, and choosing rows for one shares it."""
     tx.lock("exports", shared=shared)
 
 
