@@ -61,7 +61,12 @@ def of_summary(tx: Tx, document: Document, summary: Summary, *, is_credit: bool 
     amounts = (
         (Total(value=-abs(gross) if is_credit else gross, currency=currency),) if gross is not None and currency else ()
     )
-    who = summary.supplier_name or employee or summary.supplier_ref or kind
+    who = (
+        summary.supplier_name
+        or employee
+        or summary.supplier_ref
+        or (_("Erased document") if document.erased_at else kind)
+    )
     return Brief(document, who, kind, summary.display_ref or document.case_number, amounts)
 
 

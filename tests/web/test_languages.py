@@ -1,11 +1,13 @@
 """`pytest tests/web/test_languages.py -k AREA` lists what an area has left to translate."""
 
 import re
+from contextvars import copy_context
 
 import pytest
 from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_file
 
-from app.web import language
+from app.api.catalogue import refusals
+from app.web import formats, language
 
 WEB = language.LOCALES.parent
 SOURCES = sorted([*WEB.rglob("*.py"), *WEB.rglob("*.html")])
@@ -41,3 +43,43 @@ def test_every_message_has_its_swedish_with_the_same_blanks(area):
     }
 
     assert not wanting, "\n".join(f"{context or ''} {' | '.join(forms)}" for forms, context in wanting.items())
+
+
+@pytest.mark.parametrize(
+    ("tongue", "amount", "written"),
+    [
+        ("en", ("1234567.5", "SEK"), "1,234,567.50 SEK"),
+        ("sv", ("-1234567.5", "SEK"), "-1 234 567,50 SEK"),
+        ("en", ("0.0049", "EUR"), "0.0049 EUR"),
+        ("en", ("5000.00", "JPY"), "5,000 JPY"),
+        ("en", ("999999999999999.9999", "SEK"), "999,999,999,999,999.9999 SEK"),
+    ],
+)
+def test_money_is_written_the_readers_way_and_never_rounded(tongue, amount, written):
+    assert in_language(tongue, formats.money, *amount).replace("\N{NO-BREAK SPACE}", " ") == written
+
+
+@pytest.mark.parametrize(
+    ("tongue", "typed", "read"),
+    [
+        ("en", "1,250.50", "1250.50"),
+        ("en", "12,50", "12,50"),
+        ("en", "0,125", "0,125"),
+        ("sv", "−1\N{NO-BREAK SPACE}250,5", "-1250.5"),
+        ("sv", "1.250,50", "1.250,50"),
+    ],
+)
+def test_an_amount_that_could_be_read_two_ways_is_not_guessed_at(tongue, typed, read):
+    assert in_language(tongue, formats.read_number, typed) == read
+
+
+def in_language(tongue, function, *arguments):
+    context = copy_context()
+    context.run(language.current.set, tongue)
+    return context.run(function, *arguments)
+
+
+def test_every_translated_refusal_exists():
+    translated = {code for each in language.LANGUAGES for kind, code in language.catalogue(each) if kind == "refusal"}
+
+    assert translated - {each.code for each in refusals()} == set()

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
@@ -23,7 +23,7 @@ from app.intake.service import access
 from app.kernel.actor import Actor
 from app.kernel.canonical import Json
 from app.kernel.model import parse
-from app.kernel.refusal import pointer
+from app.kernel.refusal import FieldError, Refusal, pointer
 from app.policy.model.content import CONTENT_FIELDS, Line
 from app.web import briefs, formats, words
 from app.web.forms import Form
@@ -85,7 +85,12 @@ def correct_document(page: Page, document_id: UUID, task_id: UUID) -> Response:
     reason, tag = parse(Reasoned, {"reason": page.form.get("reason")}).reason, page.form.tag
 
     def act(tx: Tx, actor: Actor, run: Run) -> Reply:
-        done = restart.correct(tx, actor, run, task_id, tag, _corrected(_sealed(tx, run), page.form), reason)
+        content, places = _corrected(_sealed(tx, run), page.form)
+        try:
+            done = restart.correct(tx, actor, run, task_id, tag, content, reason)
+        except Refusal as refusal:
+            refusal.errors = tuple(_in_form(error, places) for error in refusal.errors)
+            raise
         if done.run is run:
             return back_to(page, document_id, _("The new wording was noted."))
         return back_to(page, document_id, _("The document was corrected, and its approval has started over."))
@@ -142,8 +147,8 @@ def _as_typed(name: str, value: Any) -> str:
     return re.sub(r"[\r\n]+", " ", text).strip()
 
 
-def _corrected(sealed: Json, form: Form) -> Json:
-    """What the form leaves out or sends back as it was stays exactly as it is sealed."""
+def _corrected(sealed: Json, form: Form) -> tuple[Json, list[int]]:
+    """With each line's place in the form. What is left out or sent back as it was stays exactly as it is sealed."""
     content, sent = copy.deepcopy(sealed), dict(form.fields)
     lines = [*content.get("lines", []), {}]
 
@@ -164,8 +169,16 @@ def _corrected(sealed: Json, form: Form) -> Json:
         for name in _LINE_FIELDS:
             take(line, name, "lines", index, name)
     removed = set(form.all("_remove"))
-    kept = [line for index, line in enumerate(lines) if line and str(index) not in removed]
-    return content | {"lines": kept or None}
+    places = [index for index, line in enumerate(lines) if line and str(index) not in removed]
+    return content | {"lines": [lines[index] for index in places] or None}, places
+
+
+def _in_form(error: FieldError, places: list[int]) -> FieldError:
+    """Once a line is removed, those after it have other numbers in the content than in the form."""
+    found = re.match("/content/lines/([0-9]+)", error.pointer)
+    if found is None or int(found[1]) >= len(places):
+        return error
+    return replace(error, pointer=f"/content/lines/{places[int(found[1])]}{error.pointer[found.end() :]}")
 
 
 def _read(name: str, typed: str, before: Any) -> Any:
