@@ -1,13 +1,10 @@
 """What the forms about a document send."""
 
-from typing import Annotated
 from uuid import UUID
 
-from pydantic import StringConstraints
-
 from app.execution.model import Visibility
-from app.execution.rules.decide import SHORTEST_REASON, Disposition
-from app.kernel.model import Key, Model, Text
+from app.execution.rules.decide import Disposition
+from app.kernel.model import Key, Model, Reasoned, Text
 
 
 class Remark(Model):
@@ -16,10 +13,6 @@ class Remark(Model):
 
 class Rejection(Remark):
     disposition: Disposition = "RETURN"
-
-
-class Reasoned(Model):
-    reason: Annotated[str, StringConstraints(min_length=SHORTEST_REASON, max_length=10_000)]
 
 
 class Handing(Reasoned):

@@ -22,7 +22,7 @@ from app.execution.service import restart, runs, sight
 from app.intake.service import access
 from app.kernel.actor import Actor
 from app.kernel.canonical import Json
-from app.kernel.model import parse
+from app.kernel.model import Reasoned, parse
 from app.kernel.refusal import FieldError, Refusal, pointer
 from app.policy.model.content import CONTENT_FIELDS, Line
 from app.web import briefs, formats, words
@@ -30,7 +30,6 @@ from app.web.forms import Form
 from app.web.language import _
 from app.web.page import Page
 from app.web.pages.review import contents
-from app.web.pages.review.bodies import Reasoned
 from app.web.pages.review.deciding import TASK, back_to, by_task, of_document
 from app.web.pages.review.document import show_document
 from app.web.routing import Pages
@@ -124,7 +123,9 @@ def _line_slots(index: int, line: Json, allowed: Sequence[str], roster: Roster) 
 def _slot(at: str, name: str, value: Any, locked: bool, roster: Roster) -> Slot:
     label, text = words.field(name), _as_typed(name, value)
     if locked:
-        return Slot(at, label, contents.text_of(name, value, None, roster), locked)
+        return Slot(
+            at, label, text if name in contents.AMOUNTS else contents.text_of(name, value, None, roster), locked
+        )
     options: list[tuple[str, str]] = []
     if name in contents.TRUTHS:
         options = [("true", _("Yes")), ("false", _("No"))]

@@ -15,9 +15,9 @@ from app.intake.model import Document
 from app.intake.service import lifecycle
 from app.kernel.actor import Actor
 from app.kernel.etag import Tag
+from app.kernel.model import Reasoned
 from app.web.language import _
 from app.web.page import Page
-from app.web.pages.review.bodies import Reasoned
 from app.web.pages.review.deciding import RUN, back_to, by_run, of_document
 from app.web.pages.review.document import show_document
 from app.web.routing import Pages

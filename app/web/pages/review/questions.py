@@ -14,11 +14,12 @@ from app.execution.rules import investigate
 from app.execution.rules.standing import require, standing
 from app.execution.service import runs, sight
 from app.kernel.actor import Actor
+from app.kernel.model import Reasoned
 from app.web import briefs
 from app.web.language import _
 from app.web.page import Page
 from app.web.pages.review import people
-from app.web.pages.review.bodies import Answer, Handing, Question, Reasoned
+from app.web.pages.review.bodies import Answer, Handing, Question
 from app.web.pages.review.deciding import RUN, TASK, back_to, by_task, of_document, onward
 from app.web.pages.review.document import show_document
 from app.web.routing import Pages
