@@ -14,9 +14,10 @@ from app.policy.service import current as policies
 from app.queries.reports import reading
 from app.queries.reports.source import Source
 from app.queries.reports.totals import ControlTotals
-from app.web import formats, language
+from app.web import formats
 from app.web.forms import Form
 from app.web.page import Page
+from app.web.words import type_choices
 
 PAGE_SIZE = 50
 _FILTER_FORM = "filters"
@@ -42,8 +43,7 @@ class Listing:
 
 
 def type_names(tx: Tx) -> dict[str, str]:
-    defined = ((key, each.definition) for key, each in policies.policy(tx).types.items())
-    return {key: (each.labels or {}).get(language.current.get(), each.display_name) for key, each in defined}
+    return dict(type_choices(policies.policy(tx).types))
 
 
 def typed_filters(page: Page, kind: type[Source[Any]]) -> dict[str, str]:
