@@ -1,0 +1,1 @@
+"""Reconciliation, repair and recovery."""
