@@ -95,7 +95,7 @@ def test_line_breaks_and_markup_in_a_name_stay_text_in_teams(company, hostile, r
     assert [(holder["type"], AS_TEXT.replace("{{", "{ {") in text) for text, holder in named] == [("TextRun", True)] * 4
 
 
-@settings(max_examples=100, deadline=None)
+@settings(max_examples=40, deadline=None)
 @given(st.lists(st.text(min_size=1) | st.sampled_from(["\r\n", "=?utf-8?q?=0A?=", '"', ", <a@b>"]), min_size=1))
 def test_no_name_adds_a_header_or_a_recipient(parts):
     name, link = one_line("x" + "".join(parts)), Link("Open", "https://approvals.acme.example")

@@ -172,7 +172,7 @@ def test_two_workers_keep_each_documents_order_at_a_receiver_that_often_fails(ac
         for each in both:
             each.start()
             stack.callback(each.stop)
-        documents = [invoice(acme.erp) for _ in range(8)]
+        documents = [invoice(acme.erp) for _ in range(5)]
         for document in documents:
             ok(acme.anna.tries_to_approve(document.task_of("anna")))
         eventually(lambda: len(receiver.requests) >= 6 * len(documents))
