@@ -59,6 +59,9 @@ def verify_ledger(
         list[str] | None, typer.Option(metavar="VERIFIER_KEY", help=f"{_KEY_HELP} By default the tenant's own.")
     ] = None,
     no_files: Annotated[bool, typer.Option("--no-files", help="Do not read the documents' files.")] = False,
+    entries_only: Annotated[
+        bool, typer.Option("--entries-only", help="Check only the chains, the entries' facts and the tree.")
+    ] = False,
     data_dir: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Check the `attestary dev` that is running on this folder.")
     ] = None,
@@ -68,9 +71,10 @@ def verify_ledger(
     It only reads, with the settings of `worker` or the operator's login. Exits with 0 if everything holds, and with 1
     if not.
     """
-    from app.cli.evidence_ledger import verify_tenants
+    from app.cli.evidence_ledger import Depth, verify_tenants
 
-    if not verify_tenants(tenant or [], checkpoint or [], _keys(key or []), data_dir, with_files=not no_files):
+    depth: Depth = "entries" if entries_only else "runs" if no_files else "files"
+    if not verify_tenants(tenant or [], checkpoint or [], _keys(key or []), data_dir, depth):
         raise typer.Exit(1)
 
 

@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Literal
 from uuid import UUID
 
 from rich.console import Console
@@ -31,16 +32,18 @@ from app.wiring.logs import configure_logging
 from app.wiring.settings import Settings
 
 Kept = list[tuple[str, bytes]]
+# Each includes those before it.
+Depth = Literal["entries", "runs", "files"]
 
 
 def verify_tenants(
-    slugs: list[str], checkpoints: list[Path], keys: Sequence[VerifierKey], data_dir: Path | None, *, with_files: bool
+    slugs: list[str], checkpoints: list[Path], keys: Sequence[VerifierKey], data_dir: Path | None, depth: Depth
 ) -> bool:
     """Whether everything holds."""
     kept = _by_origin(checkpoints)
     settings = _of_development(data_dir) if data_dir else checks.for_audit()
     configure_logging(settings.model_copy(update={"log_level": "error"}))
-    blobs, archive, faults = files.blobs(settings) if with_files else None, evidence.archive(settings), 0
+    blobs, archive, faults = files.blobs(settings) if depth == "files" else None, evidence.archive(settings), 0
     try:
         with closing(open_database(settings)) as db:
             chosen = _tenants(db, slugs)
@@ -52,12 +55,14 @@ def verify_tenants(
                 say(f"Tenant {slug}")
                 with closing(_Bar()) as bar:
                     outside = chain(kept.get(origin_of(tenant_id), ()), archive.of(tenant_id))
-                    inspection = Inspection(db, tenant_id, blobs, outside, keys, bar.advance)
+                    inspection = Inspection(
+                        db, tenant_id, blobs, outside, keys, bar.advance, entries_only=depth == "entries"
+                    )
                     for fault in inspection.faults():
                         bar.close()
                         say(f"  [{fault.code}] {fault.message}")
                         faults += 1
-                _tell(inspection.tally, with_files=with_files)
+                _tell(inspection.tally, depth)
     except Refusal as refusal:
         raise CannotRun(f"The check could not be finished: {refusal.detail.partition('. ')[0].rstrip('.')}.") from None
     except CannotDecrypt as error:
@@ -106,12 +111,15 @@ def _tenants(db: Database, slugs: list[str]) -> dict[str, UUID]:
     return {slug: tenant_id for slug, tenant_id in named.items() if tenant_id}
 
 
-def _tell(tally: Tally, *, with_files: bool) -> None:
+def _tell(tally: Tally, depth: Depth) -> None:
     say(f"  Entries: {tally.entries}, of which not yet under a checkpoint: {tally.unsealed}")
-    say(f"  Documents: {tally.documents}, of which erased on record: {tally.erased_documents}")
-    say(f"  Runs performed again: {tally.runs_replayed}, with decisions: {tally.decisions}")
-    say(f"  Plans compiled again: {tally.plans_compiled}")
-    say(f"  Files: {tally.files if with_files else 'NOT checked'}")
+    if depth == "entries":
+        say("  Versions, plans and decisions: NOT checked")
+    else:
+        say(f"  Documents: {tally.documents}, of which erased on record: {tally.erased_documents}")
+        say(f"  Runs performed again: {tally.runs_replayed}, with decisions: {tally.decisions}")
+        say(f"  Plans compiled again: {tally.plans_compiled}")
+    say(f"  Files: {tally.files if depth == 'files' else 'NOT checked'}")
     if tally.kept_checkpoints:
         say(f"  Checkpoints kept elsewhere: {tally.kept_checkpoints}, which reach entry {tally.kept_size}")
     else:

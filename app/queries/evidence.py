@@ -1,6 +1,7 @@
 """The rows that the product acts on, for comparing with what the ledger tells. Ids come as text."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -8,8 +9,10 @@ from sqlalchemy import ARRAY, Integer, Table, Text, Uuid, any_, exists, select
 
 from app.audit.model import SubjectType
 from app.audit.tables import audit_events as events
-from app.db.sql import Sql, mine, param
-from app.db.tx import Row, Tx
+from app.db.contents import Kind
+from app.db.sql import TENANT, Sql, mine, param
+from app.db.tables import contents
+from app.db.tx import Later, Row, Tx
 from app.directory.tables import tenants
 from app.execution.tables import workflow_comments, workflow_decisions, workflow_instances, workflow_task_snapshots
 from app.intake.tables import document_versions, documents
@@ -66,6 +69,23 @@ _VISIBILITY = Sql(
         mine(workflow_comments), workflow_comments.c.workflow_instance_id == any_(param("ids", ARRAY(Uuid)))
     )
 )
+_STORED = select(contents.c.id.cast(Text).label("id"), contents.c.key_id.is_not(None).label("sealed"), contents.c.body)
+_BODIES = Sql(_STORED.where(mine(contents), contents.c.id == any_(param("ids", ARRAY(Uuid)))))
+_EXAMINED = (Kind.AUDIT_FACTS, Kind.VERSION, Kind.SNAPSHOT, Kind.GROUNDS, Kind.COMMENT)
+_OTHER_BODIES = Sql(
+    _STORED.add_columns(contents.c.kind, contents.c.document_id.cast(Text).label("document_id")).where(
+        mine(contents),
+        contents.c.document_id == any_(param("ids", ARRAY(Uuid))),
+        contents.c.kind.not_in([kind.value for kind in _EXAMINED]),
+    )
+)
+_first_entry = select(events.c.id).where(
+    mine(events),
+    events.c.subject_id == TENANT,
+    events.c.subject_type == SubjectType.CONFIGURATION.value,
+    events.c.chain_no == 1,
+)
+_FIRST_BODY = Sql(select(contents.c.key_id).where(mine(contents), contents.c.id == _first_entry.scalar_subquery()))
 _TENANTS = Sql(select(tenants.c.slug, tenants.c.id).order_by(tenants.c.slug))
 
 
@@ -75,10 +95,30 @@ def rows_of(tx: Tx, document_ids: list[UUID]) -> dict[str, Rows]:
         for row in rows.get():
             getattr(found[row.owner], kind)[row.id] = row
     of_run = {run_id: rows for rows in found.values() for run_id in rows.runs}
-    for kind, rows in [(kind, tx.ask(sql, ids=list(of_run))) for kind, sql in _OF_RUNS.items()]:
+    for kind, rows in [(kind, tx.ask(sql, ids=_array(of_run))) for kind, sql in _OF_RUNS.items()]:
         for row in rows.get():
             getattr(of_run[row.owner], kind)[row.id] = row
     return found
+
+
+def bodies(tx: Tx, ids: list[str]) -> list[Row]:
+    """As they are stored: each `id`, `body`, and whether it is `sealed`."""
+    return tx.rows(_BODIES, ids=_array(ids)) if ids else []
+
+
+def other_bodies(tx: Tx, document_ids: list[UUID]) -> list[Row]:
+    """Those of the documents that no entry holds a digest of, also with `kind` and `document_id`."""
+    return tx.rows(_OTHER_BODIES, ids=document_ids)
+
+
+def ask_always_sealed(tx: Tx) -> Later[bool]:
+    """Whether even the tenant's first entry has sealed facts, so that no body is from before encryption."""
+    return tx.ask_first(_FIRST_BODY).map(lambda row: row is None or row.key_id is not None)
+
+
+def _array(ids: Iterable[str]) -> str:
+    """The driver takes longer to write a list of hundreds than the server takes to find them."""
+    return f"{{{','.join(ids)}}}"
 
 
 def documents_after(tx: Tx, after: UUID, limit: int) -> list[tuple[UUID, bool]]:

@@ -12,6 +12,8 @@ from app.kernel.canonical import Json, sha256
 
 # What reading JSON of an unexpected shape raises. The examination names it as a fault, and goes on.
 MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+# Stands for a stored body that the product did not write. It counts as altered, and not as missing.
+UNREADABLE = b""
 
 
 class Part(StrEnum):
@@ -46,7 +48,7 @@ class Told:
         self.actor_id: str | None = self.covered["actorMembershipId"]
         self.target_id: str = self.covered["targetId"] or ""
         self.workflow_id: str = self.covered["workflowId"] or ""
-        fits = raw is not None and sha256(raw).hex() == self.covered["factsSha256"]
+        fits = raw and sha256(raw).hex() == self.covered["factsSha256"]
         body = _object(raw) if raw and fits else {}
         self.body: Json | None = body if isinstance(body.get("facts"), dict) else None
         self.facts: Json = body["facts"] if self.body else {}

@@ -2,7 +2,7 @@
 
 from app.audit.model import ERASED
 from app.kernel.canonical import labelled, sha256
-from app.records.evidence.model import Dossier, Fault, Part, Told
+from app.records.evidence.model import UNREADABLE, Dossier, Fault, Part, Told
 
 _NOUNS = {
     Part.FACTS: "record of facts",
@@ -33,13 +33,13 @@ def named_by(entry: Told) -> list[tuple[Part, str, str]]:
 class Parts:
     def __init__(self, dossier: Dossier, faults: list[Fault]) -> None:
         self._dossier, self._faults = dossier, faults
-        self.erasure = next((entry for entry in reversed(dossier.chain) if entry.action == ERASED), None)
+        self.erasure = next((entry for entry in reversed(dossier.chain) if entry.action == ERASED and entry.body), None)
         # By id: all that was asked for, and the bodies that were sound.
         self.asked: dict[str, Part] = {}
         self.sound: dict[str, bytes] = {}
 
     def is_erased(self, entry: Told) -> bool:
-        return self.erasure is not None and entry.chain_no <= self.erasure.chain_no
+        return self.erasure is not None and entry.chain_no < self.erasure.chain_no
 
     def check_entry(self, entry: Told) -> None:
         self.check_facts(entry, excused=self.is_erased(entry))
@@ -51,20 +51,23 @@ class Parts:
         self.asked[entry.id] = Part.FACTS
         withheld = entry.action in OF_COMMENTS and entry.id in self._dossier.withheld
         if entry.body is None and not (entry.raw is None and (excused or withheld)):
-            self._faults.append(unsound(Part.FACTS, entry.id, str(entry), missing=entry.raw is None))
+            self._faults.append(unsound(Part.FACTS, entry.id, str(entry), entry.raw))
 
     def open(self, part: Part, owner_id: str, digest: str, entry: Told, *, excused: bool = False) -> bytes | None:
         body, first = self._dossier.bodies.get(owner_id), owner_id not in self.asked
         self.asked[owner_id] = part
-        if body is not None and labelled(sha256(body)) == digest:
+        if body and labelled(sha256(body)) == digest:
             self.sound[owner_id] = body
             return body
         if (first or owner_id in self.sound) and not (body is None and excused):
-            self._faults.append(unsound(part, owner_id, str(entry), missing=body is None))
+            self._faults.append(unsound(part, owner_id, str(entry), body))
         return None
 
 
-def unsound(part: Part, owner_id: str, entry: str, *, missing: bool) -> Fault:
-    if missing:
+def unsound(part: Part, owner_id: str, entry: str, body: bytes | None) -> Fault:
+    if body is None:
         return Fault("content-missing", f"The {_NOUNS[part]} {owner_id} of {entry} is gone, with no erasure on record.")
+    if body == UNREADABLE:
+        told = "is not the one that the product wrote: it was changed or added in the database"
+        return Fault("content-altered", f"The {_NOUNS[part]} {owner_id} {told}. It belongs to {entry}.")
     return Fault("content-altered", f"The {_NOUNS[part]} {owner_id} is not the one that {entry} recorded.")

@@ -134,7 +134,8 @@ def _policy(found: Examination, run: Run) -> Iterator[str]:
         asked = ", ".join(task.member_ref + ("" if task.required else " (optional)") for task in step.tasks)
         essential = [task.member_ref for task in step.tasks if any(basis.essential for basis in task.bases)]
         needs = [f"{step.approvals_needed} of them"] * bool(step.approvals_needed) + essential
-        yield f"Step {step.key} ({step.purpose}) asks {asked}, and needs {' and '.join(needs)}."
+        choice = f", and needs {' and '.join(needs)}" if len(step.tasks) > 1 else ""
+        yield f"Step {step.key} ({step.purpose}) asks {asked}{choice}."
     if snapshot.automatic:
         yield f"No step applies, and the policy approves automatically up to {snapshot.automatic_cap}."
     if run.compiled_again:

@@ -12,13 +12,12 @@ from obstore.exceptions import BaseError
 from app.attachments.blobs import Bucket, store_at
 from app.attachments.errors import StorageUnavailable
 from app.audit import ledger, sequencing
-from app.audit.errors import LedgerDamaged
 from app.audit.model import Sealed
 from app.audit.notes import LARGEST_NOTE, Note
 from app.db.database import Database
 from app.db.keyring import CannotDecrypt
 from app.db.tx import PLATFORM
-from app.kernel.refusal import Unavailable
+from app.kernel.refusal import Refusal
 
 log = structlog.get_logger()
 
@@ -70,7 +69,7 @@ def export_all(db: Database, archive: Archive, stopping: Event | None = None) ->
             return
         try:
             export(db, archive, tenant_id)
-        except (LedgerDamaged, CannotDecrypt, Unavailable) as error:
+        except (Refusal, CannotDecrypt) as error:
             log.error("checkpoint_not_exported", tenant_id=str(tenant_id), cause=type(error).__name__)
 
 

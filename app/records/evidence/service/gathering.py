@@ -1,5 +1,6 @@
 """Gathering dossiers from the database. It takes what is stored as it is: judging it is the examination's job."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,17 +12,17 @@ from app.attachments.model import Attachment
 from app.attachments.service import records
 from app.audit import ledger
 from app.audit.model import Recorded
-from app.db import contents
+from app.db import contents, secrets
 from app.db.keyring import Altered, DataKeyMissing
-from app.db.tx import Tx
+from app.db.tx import Row, Tx
 from app.kernel.canonical import canonical, labelled
 from app.policy.service import drafts as templates
-from app.records.evidence.model import MALFORMED, Dossier, FileClaim, Told
+from app.queries import evidence as stored
+from app.records.evidence.model import MALFORMED, UNREADABLE, Dossier, Fault, FileClaim, Told
 from app.records.evidence.rules.configuration import DELEGATED, PUBLISHED, REVOKED, TYPE_DEFINED, type_defined_by
 from app.records.evidence.rules.parts import named_by
 
-# Stands for a body that does not decrypt. It fits no digest, so it is named as altered and not as missing.
-_UNREADABLE = b""
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 # An action of the configuration's chain, and what the entry is about.
 Need = tuple[str, str]
@@ -33,7 +34,7 @@ def dossiers(tx: Tx, document_ids: list[UUID]) -> list[Dossier]:
     for entry in told(tx, ledger.ask_of_documents(tx, document_ids).get()):
         chains[entry.covered["subjectId"]].append(entry)
     named = (owner_id for chain in chains.values() for entry in chain for _, owner_id, _ in named_by(entry))
-    bodies = _bodies(tx, _ids(named))
+    bodies = _bodies(tx, list(filter(_ID.fullmatch, named)))
     needs = {document_id: dict.fromkeys(_needs(chain, bodies)) for document_id, chain in chains.items()}
     wanted = {need for each in needs.values() for need in each}
     supporting = _supporting(tx, wanted)
@@ -52,7 +53,7 @@ def dossiers(tx: Tx, document_ids: list[UUID]) -> list[Dossier]:
 
 
 def told(tx: Tx, entries: list[Recorded]) -> list[Told]:
-    facts = _bodies(tx, [UUID(entry.covered["id"]) for entry in entries])
+    facts = _bodies(tx, [entry.covered["id"] for entry in entries])
     return [Told(entry, facts.get(entry.covered["id"])) for entry in entries]
 
 
@@ -64,27 +65,43 @@ def attachment(tx: Tx, document_id: str, claim: FileClaim) -> Attachment | None:
     return None
 
 
-def _bodies(tx: Tx, ids: list[UUID]) -> dict[str, bytes]:
+def faults_of_other_bodies(tx: Tx, document_ids: list[UUID]) -> dict[str, list[Fault]]:
+    """By document. An erasure explains the missing ones, so the caller leaves out a document that has one."""
+    found = defaultdict(list)
+    for row in stored.other_bodies(tx, document_ids):
+        what = f"The stored {row.kind.lower().replace('_', ' ')} {row.id}"
+        if row.body is None:
+            found[row.document_id].append(Fault("content-missing", f"{what} is gone, with no erasure on record."))
+        elif _opened(tx, row) == UNREADABLE:
+            found[row.document_id].append(Fault("content-altered", f"{what} was not written by the product."))
+    return found
+
+
+def _bodies(tx: Tx, ids: list[str]) -> dict[str, bytes]:
+    return {row.id: _opened(tx, row) for row in stored.bodies(tx, ids) if row.body is not None}
+
+
+def _opened(tx: Tx, row: Row) -> bytes:
+    """The database's owner can append an entry and have it signed, but cannot seal its facts. That gives it away."""
+    if not row.sealed:
+        if _opened not in tx.memo:
+            tx.memo[_opened] = stored.ask_always_sealed(tx).get()
+        return UNREADABLE if tx.memo[_opened] else bytes(row.body)
     try:
-        return {str(owner): body for owner, body in contents.ask_bodies(tx, ids).get().items()} if ids else {}
+        return secrets.unseal(tx, f"{contents.PURPOSE}:{row.id}", row.body)
     except (Altered, DataKeyMissing):
-        half = len(ids) // 2
-        return _bodies(tx, ids[:half]) | _bodies(tx, ids[half:]) if half else {str(ids[0]): _UNREADABLE}
+        return UNREADABLE
 
 
 def _as_published(definition: object) -> bytes:
     try:
         return canonical(definition)
     except ValueError:
-        return _UNREADABLE
+        return UNREADABLE
 
 
 def _ids(texts: Iterable[str]) -> list[UUID]:
-    found = []
-    for text in texts:
-        with suppress(ValueError):
-            found.append(UUID(text))
-    return found
+    return [UUID(text) for text in texts if _ID.fullmatch(text)]
 
 
 def _needs(chain: list[Told], bodies: dict[str, bytes]) -> Iterator[Need]:

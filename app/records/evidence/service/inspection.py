@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import TypeVar
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from app.attachments.errors import AttachmentDamaged
 from app.attachments.model import Attachment
 from app.audit import keys, ledger
 from app.audit.errors import LedgerDamaged
-from app.audit.model import Head, SubjectType
+from app.audit.model import ERASED, Head, Recorded, SubjectType
 from app.audit.notes import BadNote, Checkpoint, VerifierKey
 from app.audit.rules import origin_of
 from app.db.database import Database
@@ -59,10 +60,12 @@ class Inspection:
         kept: Iterable[tuple[str, bytes]] = (),
         trusted: Sequence[VerifierKey] = (),
         progress: Progress = lambda stage, total, done: None,
+        *,
+        entries_only: bool = False,
     ) -> None:
         self.tally = Tally()
         self._db, self._tenant_id, self._blobs, self._kept = db, tenant_id, blobs, kept
-        self._trusted, self._progress = list(trusted), progress
+        self._trusted, self._progress, self._entries_only = list(trusted), progress, entries_only
         self._signed: Checkpoint | None = None
 
     def faults(self) -> Iterator[Fault]:
@@ -131,7 +134,7 @@ class Inspection:
         while subjects := self._read(partial(ledger.chains_after, after=after, limit=_CHAINS_AT_A_TIME)):
             after = subjects[-1]
             if documents := [subject_id for subject_id, kind in subjects if kind == SubjectType.DOCUMENT]:
-                yield from self._of_documents(documents)
+                yield from (self._of_entries_alone if self._entries_only else self._of_documents)(documents)
             for subject_id, kind in subjects:
                 if kind != SubjectType.DOCUMENT:
                     where = "Configuration" if kind == SubjectType.CONFIGURATION else f"Access by member {subject_id}"
@@ -141,30 +144,32 @@ class Inspection:
         """Unlike a document's, such a chain can be of any length."""
 
         def page(after: int, tx: Tx) -> tuple[list[Told], set[str]]:
-            found = gathering.told(tx, ledger.ask_of_chain(tx, subject_id, kind, after, _ENTRIES_AT_A_TIME).get())
-            bare = [
-                UUID(each.covered["documentId"]) for each in found if each.raw is None and each.covered["documentId"]
-            ]
-            return found, set(map(str, ledger.erased_among(tx, bare) if bare else ()))
+            return _with_erased(tx, ledger.ask_of_chain(tx, subject_id, kind, after, _ENTRIES_AT_A_TIME).get())
 
         head = Head()
         while (read := self._read(partial(page, head.length)))[0]:
             entries, erased = read
-            for entry in entries:
-                yield from chains.faults_of(entry.recorded, head)
-                head = chains.after(entry.recorded)
-                if entry.body is None and not (entry.raw is None and entry.covered["documentId"] in erased):
-                    yield unsound(Part.FACTS, entry.id, str(entry), missing=entry.raw is None)
+            yield from _of_entries(entries, head, erased)
+            head = chains.after(entries[-1].recorded)
             self._count(entries)
 
+    def _of_entries_alone(self, ids: list[UUID]) -> Iterator[Fault]:
+        entries, erased = self._read(lambda tx: _with_erased(tx, ledger.ask_of_documents(tx, ids).get()))
+        for document_id, chain in groupby(entries, lambda entry: entry.covered["subjectId"]):
+            yield from _placed(f"Document {document_id}", _of_entries(chain, Head(), erased))
+        self._count(entries)
+
     def _of_documents(self, ids: list[UUID]) -> Iterator[Fault]:
-        dossiers, their_rows = self._read(lambda tx: (gathering.dossiers(tx, ids), stored.rows_of(tx, ids)))
+        dossiers, their_rows, others = self._read(
+            lambda tx: (gathering.dossiers(tx, ids), stored.rows_of(tx, ids), gathering.faults_of_other_bodies(tx, ids))
+        )
         for dossier in dossiers:
             found = Examination(dossier)
             try:
                 found.faults += rows.faults_of(found, their_rows[dossier.document_id])
             except MALFORMED:
                 found.faults.append(Fault("malformed", "Its entries cannot be compared with its rows."))
+            found.faults += () if found.parts.erasure else others.get(dossier.document_id, ())
             found.faults += self._of_files(found)
             yield from _placed(f"Document {dossier.document_id}", found.faults)
             tally = self.tally
@@ -187,6 +192,22 @@ class Inspection:
             found.parts.erasure is None and self._read(lambda tx: ledger.erased_among(tx, [UUID(document_id)]))
         ):
             yield from map(_damaged, damaged)
+
+
+def _with_erased(tx: Tx, recorded: list[Recorded]) -> tuple[list[Told], set[str]]:
+    """The entries with their facts, and the erased ones among the documents of those that have none."""
+    found = gathering.told(tx, recorded)
+    bare = {UUID(each.covered["documentId"]) for each in found if each.raw is None and each.covered["documentId"]}
+    return found, set(map(str, ledger.erased_among(tx, list(bare)) if bare else ()))
+
+
+def _of_entries(entries: Iterable[Told], head: Head, erased: set[str]) -> Iterator[Fault]:
+    for entry in entries:
+        yield from chains.faults_of(entry.recorded, head)
+        head = chains.after(entry.recorded)
+        excused = entry.raw is None and entry.action != ERASED and entry.covered["documentId"] in erased
+        if entry.body is None and not excused:
+            yield unsound(Part.FACTS, entry.id, str(entry), entry.raw)
 
 
 def _is_whole(blobs: Blobs, file: Attachment | None) -> bool:
