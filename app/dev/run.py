@@ -41,7 +41,7 @@ def run_dev(port: int, data_dir: Path | None, *, with_demo: bool, say: Callable[
         logins = prepare_database(owner_url, folder.secrets)
         has_demo = with_demo and _ensure_company(settings, logins, folder.issuer, say)
         mailbox = MailFolder(folder.path / "mail")
-        stack.enter_context(running_workers(settings.logged_in_as(logins.worker), mailbox))
+        stack.enter_context(running_workers(settings.logged_in_as(logins.worker, eraser=logins.eraser), mailbox))
         app = development_api(settings.logged_in_as(logins.app), folder.issuer)
         add_mail_pages(app, mailbox, require_loopback)
         # In this order, whoever sees dev.json can connect, and whoever gets an answer finds dev.json.

@@ -318,7 +318,7 @@ def test_it_honours_the_database_issuer_kafka_and_rate_limit_variables(folder, p
             assert site.demo("bo").get("/me").status_code == 404
             others = "select usename from pg_stat_activity where datname = %s and pid <> pg_backend_pid()"
             logins = {name.rpartition("_")[2] for (name,) in database.execute(others, [topic]) if name}
-            assert logins == {"app", "worker"}
+            assert logins - {"eraser"} == {"app", "worker"}
             assert not (folder / "postgres").exists()
 
 

@@ -72,3 +72,25 @@ def test_plain_http_is_allowed_on_loopback(url):
 def test_settings_that_cannot_work_together_stop_the_start(entries, platform_issuer, cause):
     with pytest.raises(ValueError, match=cause):
         TokenVerifier([Issuer(**entry) for entry in entries], platform_issuer=platform_issuer, clock=system_clock)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"client": {"id": "pages", "name": "a/b"}}, "name"),
+        ({"client": {"id": "pages", "parameters": {"redirect_uri": "https://a.example"}}}, "sets itself"),
+        ({"client": {"id": "pages"}, "issuer": "urn:acme", "jwksUri": "https://id.example/keys"}, "must be a URL"),
+    ],
+)
+def test_a_client_that_could_not_work_is_refused(changes, cause):
+    with pytest.raises(ValueError, match=cause):
+        Issuer.model_validate({"issuer": "https://id.example", "audience": "attestary"} | changes)
+
+
+def test_two_clients_cannot_share_a_redirect_address_and_no_secret_is_shown():
+    client = {"id": "pages", "secret": "hunter2"}
+    issuers = [Issuer(issuer=f"https://{name}.example", audience="attestary", client=client) for name in "ab"]
+
+    assert "hunter2" not in repr(issuers)
+    with pytest.raises(ValueError, match="a name of its own"):
+        TokenVerifier(issuers, platform_issuer=None, clock=system_clock)

@@ -67,11 +67,13 @@ def test_an_invoice_is_submitted_on_a_phone_without_javascript(acme, open_page, 
 
     page.goto(f"/app/{acme.slug}/submit")
     page.get_by_label("Drop a file here").set_input_files({"name": name, "mimeType": "text/plain", "buffer": data})
+    page.get_by_label("Company").select_option("entity-se")
     page.get_by_role("button", name="Continue").click()
     for label, value in typed.items():
         page.get_by_label(label, exact=True).fill(value)
     page.get_by_label("Cost centre").first.select_option("cc-410")
     page.get_by_role("button", name="Save and see the route").click()
+    assert "Who will approve it" in page.inner_text("main")
     page.get_by_role("button", name="Submit for approval").click()
 
     expect(page.get_by_role("status").first).to_have_text("Submitted.")

@@ -247,3 +247,11 @@ def test_only_its_keeper_edits_a_draft_and_my_list_holds_only_mine(acme):
     assert "Nothing here" in Visitor(acme.anna).open("/my-documents").text
     assert {Visitor(acme.anna).open(f"/submit/{drafts[0].id}{end}").status for end in ("", "/route")} == {404}
     assert Visitor(acme.carl).open("/submit").status == 403
+
+
+def test_the_company_is_never_guessed_but_is_remembered(acme):
+    first = Visitor(acme.sam).open("/submit")
+    acme.sam.drafts(invoice_of("1.00 SEK"))
+
+    assert (value(first, "entity"), faulty(first.press("Continue"))) == ("", {"entity"})
+    assert value(Visitor(acme.sam).open("/submit"), "entity") == "entity-se"

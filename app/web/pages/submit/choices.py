@@ -6,7 +6,7 @@ from app.intake.rules.rights import SUBMITTERS, against_clearance
 from app.kernel.actor import Actor
 from app.policy.model.document_type import DocumentType
 from app.policy.service import current as policies
-from app.web import language
+from app.web import words
 
 
 def kinds_for(tx: Tx, actor: Actor) -> dict[str, DocumentType]:
@@ -21,4 +21,4 @@ def entities_for(roster: Roster, actor: Actor) -> list[str]:
 
 
 def name_of(kind: DocumentType) -> str:
-    return (kind.definition.labels or {}).get(language.current.get(), kind.definition.display_name)
+    return words.labelled(kind.definition.labels, kind.definition.display_name)

@@ -20,7 +20,7 @@ from app.intake.service import access, attachments
 from app.kernel.actor import Actor, Role
 from app.kernel.refusal import Invalid, Refusal
 from app.policy.service import current as policies
-from app.web import language
+from app.web import words
 from app.web.errors import MalformedForm
 from app.web.language import N_, _
 from app.web.page import Page
@@ -115,8 +115,7 @@ def submit_draft(page: Page, document_id: UUID) -> Response:
 def _obstacle(refusal: Refusal) -> Obstacle:
     if refusal.facts.get("precondition"):
         labels = refusal.facts.get("labels")
-        own_words = labels.get(language.current.get()) if isinstance(labels, dict) else None
-        return Obstacle(own_words or refusal.detail, [], False)
+        return Obstacle(words.labelled(labels if isinstance(labels, dict) else None, refusal.detail), [], False)
     advice, for_administrators = _ADVICE.get(refusal.code, (_POLICY, True))
     details = [error.message for error in refusal.errors[:20]] or [refusal.detail] * (refusal.detail != refusal.message)
     return Obstacle(_(advice), details, for_administrators)
