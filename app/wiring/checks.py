@@ -125,6 +125,9 @@ def _issuer_faults(settings: Settings) -> Iterator[str]:
             )
         elif issuer.is_urn and issuer.jwks_uri is None:
             yield f"ATTESTARY_ISSUERS lists {issuer.issuer}, which is not a URL. Give it a jwksUri."
+    clients = [issuer.client.name for issuer in settings.issuers if issuer.client]
+    if len(set(clients)) < len(clients):
+        yield "ATTESTARY_ISSUERS has several clients, so each needs a name of its own."
     if settings.platform_issuer not in (None, DEV_ISSUER, *names):
         yield "ATTESTARY_PLATFORM_ISSUER is not among ATTESTARY_ISSUERS. Copy one entry's issuer exactly."
 
