@@ -48,7 +48,7 @@ class Player:
             person.post(f"{run}/investigations", {"investigatorMembershipId": asked, "question": act["question"]}, tag)
             return None
         waiting = {task["memberRef"]: task for task in person.get(run)["tasks"] if task["state"] == "ACTIONABLE"}
-        said = {key: act[key] for key in ("comment", "disposition") if key in act}
+        said: Json = {key: act[key] for key in ("comment", "disposition") if key in act}
         person.post(f"/tasks/{waiting[act['by']]['taskId']}/{act['do']}", said, tag)
         return None
 

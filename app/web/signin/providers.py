@@ -6,6 +6,7 @@ import ssl
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
@@ -94,10 +95,14 @@ class Provider:
     async def _exchange(self, endpoints: _Endpoints, attempt: Attempt, code: str) -> tuple[str, str]:
         secret = self.client.secret and self.client.secret.get_secret_value()
         method = "none" if not secret else "client_secret_basic" if endpoints.takes_basic else "client_secret_post"
-        resource = {
+        resource: dict[str, Any] = {
             key: value for key, value in (self._audience() | self.client.parameters).items() if key == "resource"
         }
-        transport = {"verify": self._tls, "timeout": None, "trust_env": not is_loopback(endpoints.token)}
+        transport: dict[str, Any] = {
+            "verify": self._tls,
+            "timeout": None,
+            "trust_env": not is_loopback(endpoints.token),
+        }
         try:
             async with (
                 asyncio.timeout(2 * DEADLINE_SECONDS),

@@ -77,8 +77,7 @@ def test_in_chromium_a_person_signs_in_steps_up_and_signs_out_everywhere(site, o
         assert [(each.stepped_up, each.acr) for each in sessions_of(site, "ada")] == [(True, "mfa")]
 
         page.get_by_role("button", name="Sign out").click()
-        page.wait_for_url("**/signed-out")
-        page.goto(f"{site.home}/signed-out/provider")
+        page.get_by_role("link", name="Sign out of your identity provider too").click()
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_role("heading")).to_have_text("Signed out of the provider")
         page.goto(f"{site.home}/sign-in/with/main")

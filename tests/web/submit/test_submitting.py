@@ -255,3 +255,13 @@ def test_the_company_is_never_guessed_but_is_remembered(acme):
 
     assert (value(first, "entity"), faulty(first.press("Continue"))) == ("", {"entity"})
     assert value(Visitor(acme.sam).open("/submit"), "entity") == "entity-se"
+
+
+def test_a_document_is_withdrawn_corrected_and_submitted_again(acme):
+    invoice = acme.sam.submits(invoice_of("100.00 SEK"))
+    withdrawn = Visitor(acme.sam).open(invoice.path).press("Take the document back", reason="Wrong amount.")
+
+    withdrawn.follow("Correct and resubmit").press(SAVE, grossAmount="110").press(SUBMIT)
+
+    assert (invoice.waiting_for, invoice.read()["content"]["grossAmount"]) == (["anna"], "110")
+    assert len(acme.rows("workflow_instances")) == 2

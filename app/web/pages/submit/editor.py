@@ -170,8 +170,8 @@ def _draw(page: Page, sheet: Sheet, action: str, **values: Any) -> Response:
     # A file that has lapsed keeps its ticket until that has been said, so that it is never left out unnoticed.
     told = page.refusal and any(error.code == held.LAPSED for error in page.refusal.errors)
     waiting = [each for each in held.carried(page) if not (told and each.lapsed)]
-    tools = {"shown": shown, "place": layout.place, "coding": layout.CODING, "most_lines": MOST_LINES}
-    unset = {"tag": None, "files": [], "returned": None, "ref": None, "unread": None}
+    tools: dict[str, Any] = {"shown": shown, "place": layout.place, "coding": layout.CODING, "most_lines": MOST_LINES}
+    unset: dict[str, Any] = {"tag": None, "files": [], "returned": None, "ref": None, "unread": None}
     return page.render(
         "submit/editor.html",
         sheet=sheet,
