@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from jwt.algorithms import ECAlgorithm
 
 from app.authz.tokens import KeysUnavailable
-from app.authz.tokens.fetch import FetchFailed, _key_set_url, fetch_keys
+from app.authz.tokens.fetch import FetchFailed, address_in, fetch_keys
 from app.authz.tokens.keys import read_key_set
 from tests.support.key_server import KeyServer, new_key
 
@@ -51,7 +51,7 @@ async def test_metadata_of_another_issuer_is_not_used(server):
 @pytest.mark.parametrize("url", [None, "http://id.example/keys", "http://localhost/keys", "https://[", "file:///k"])
 def test_metadata_cannot_point_to_an_insecure_or_local_address(url):
     with pytest.raises(FetchFailed, match="jwks_uri"):
-        _key_set_url({"issuer": "https://id.example", "jwks_uri": url}, "metadata", "https://id.example")
+        address_in({"issuer": "https://id.example", "jwks_uri": url}, "jwks_uri", "metadata", "https://id.example")
 
 
 async def test_a_redirect_is_not_followed(server):
