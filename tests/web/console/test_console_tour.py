@@ -88,7 +88,7 @@ def test_the_policy_pages(company, open_page):
         source.fill(source.input_value().replace("ANY_OF", "ANYONE") + f"# {MARKUP}")
         page.get_by_label("Change note").fill("First.")
         page.get_by_role("button", name="Save and check").click()
-        page.get_by_role("link", name="Line 16").click()
+        page.get_by_role("link", name="Line 15").click()
         assert source.evaluate("e => e.value.slice(e.selectionStart, e.selectionEnd)") == "    mode: ANYONE"
         tour.check("policy-faults", markup=True)
 
