@@ -22,7 +22,7 @@ def test_an_override_takes_a_step_up_and_a_typed_word_and_is_then_reviewed(acme)
     plain = Visitor(otto).open("/admin/overrides").follow("Start an override").follow("nordkabel")
     assert (plain.buttons, "Confirm who you are" in plain.text) == ([], True)
     form = form_of(otto, invoice)
-    assert "without 3 approvals Anna" in form.text
+    assert "without these approvers Anna" in form.text
 
     unconfirmed = form.press("Override and approve", SAID | {"confirmation": "yes"})
     assert (unconfirmed.status, invoice.state, acme.rows("step_up_proofs")) == (422, "IN_REVIEW", [])

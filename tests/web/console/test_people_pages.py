@@ -107,6 +107,15 @@ def test_an_import_changes_what_its_preview_showed_and_nothing_before(company):
     assert entry(company, "ny")["roles"] == ["reviewer"]
 
 
+def test_a_file_larger_than_a_form_s_field_survives_its_preview(company):
+    rows = "".join(f"k{number},Centre {number},{'x' * 4000}\n" for number in range(600))
+
+    preview = previews(company, f"ref,name,notes\n{rows}", "costCenters", ignoreUnknownColumns="true")
+
+    assert "The first 200 of 600 are shown." in preview.text
+    assert preview.press("Apply 600 changes").notice == "Imported: 600 new and 0 changed."
+
+
 def test_a_faulty_sheet_names_its_cells(company):
     refused = previews(company, "ref,member,limit,currency\na,nobody,10,SEK\nb,anna,lots,SEK", "authority")
 

@@ -46,7 +46,7 @@ def test_nested_conditions_keep_their_meaning(company):
     shown = Visitor(company.paula).open("/policy/templates/policy/1")
 
     assert shown.texts("//li[starts-with(., 'At least one of')]/ul/li") == [
-        "All of these hold: Flags do not include Split purchase or Differs from the order "
+        "All of these hold: Flags do not include Possibly split or Differs from the order "
         "Due date is on or after 2027-01-01",
         "This does not hold: On at least one line: Project: missing",
     ]
@@ -78,6 +78,8 @@ def test_a_new_template_cannot_slip_in_as_a_version_of_another(acme):
         in editor.press("Save and check", definition=json.dumps(with_cecilia()), changeNote="x").alert
     )
     assert editor.press("Save and check", changeNote="As it starts.").notice == "Draft 1 is saved."
+    other = json.dumps(with_cecilia() | {"templateKey": "my-template"})
+    assert editor.visitor.open(f"{FIRST}/edit").press("Save and check", definition=other, changeNote="x").status == 422
 
 
 def test_a_finding_s_example_is_one_tap_from_its_simulation(acme):
@@ -174,7 +176,7 @@ def test_a_back_test_shows_its_progress_and_then_what_would_differ(acme):
 
     assert "Compared 2 Routed differently 1 Unchanged 1" in done.text
     assert "Not yours to see Steps added" in done.text
-    assert "board: Cecilia" in done.text
+    assert "Board: Cecilia" in done.text
     assert "SECRET" not in done.html
     assert not done.tree.xpath("//*[@hx-trigger]")
     assert Visitor(acme.petra).open(running.path).status == 404

@@ -24,7 +24,7 @@ from app.web.language import N_, _, explain
 from app.web.page import Page
 from app.web.pages.admin.common import OVERSEERS, PAGE, after, brief_of_run, cursor
 from app.web.pages.policy.common import attempt, show
-from app.web.pages.policy.words import BARS
+from app.web.pages.policy.terms import BARS
 from app.web.routing import Pages
 
 pages = Pages(roles=OVERSEERS)
@@ -62,7 +62,7 @@ def _listing(page: Page, *, blocked: bool) -> Response:
             {
                 "id": each.run.workflow.id,
                 "run": each.run if each.seen else None,
-                "brief": brief_of_run(each.run) if each.seen else None,
+                "brief": brief_of_run(tx, each.run) if each.seen else None,
                 "reasons": list(dict.fromkeys(told(page, one, each.run) for one in each.obstacles))
                 if each.seen
                 else [told(page, each.obstacles[0], None)],
@@ -93,7 +93,7 @@ def blocked_workflow(page: Page, workflow_id: UUID) -> Response:
         ways = [(action, target) for action, target in ways_out(run, found) if action in allowed]
         return {
             "run": run,
-            "brief": brief_of_run(run),
+            "brief": brief_of_run(tx, run),
             "reasons": list(dict.fromkeys(told(page, each, run) for each in found)),
             "barred": explain(barred) if barred and actor.holds_anywhere(*_ADMINS) else [],
             "allowed": allowed,
@@ -231,7 +231,7 @@ def preview_migration(page: Page, workflow_id: UUID) -> Response:
         refusal = proposed if isinstance(proposed, Refusal) else None
         return {
             "run": run,
-            "brief": brief_of_run(run),
+            "brief": brief_of_run(tx, run),
             "proposed": None if refusal else proposed,
             "unroutable": isinstance(refusal, CannotRoute),
             "why_not": [*explain(refusal), *(error.message for error in refusal.errors[:5])] if refusal else [],

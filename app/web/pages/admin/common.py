@@ -2,53 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from app.db.tx import Tx
 from app.execution.model import Run
-from app.intake.model import Document
 from app.intake.rules.search import Summary
 from app.kernel.actor import Role
-from app.policy.model.content import Content
-from app.web import formats
+from app.web import briefs
 from app.web.page import Page
 
 OVERSEERS = (Role.WORKFLOW_ADMIN, Role.AUDITOR)
 PAGE = 50
 
 
-@dataclass(frozen=True, slots=True)
-class Brief:
-    """What a list says of a document."""
-
-    id: UUID
-    document_type: str
-    number: str
-    party: str
-    amount: str
-
-
-def brief(document: Document, said: Summary | Content) -> Brief:
-    gross, currency = said.gross_amount, said.currency
-    return Brief(
-        document.id,
-        document.document_type,
-        said.display_ref or document.case_number or document.external_ref,
-        said.supplier_name or said.supplier_ref or said.employee_ref or "",
-        formats.money(gross, currency) if gross is not None and currency else "",
-    )
-
-
-def brief_of_run(run: Run) -> Brief:
-    """As the run's own version has it, which a later draft cannot change."""
-    if run.sealed is None:
-        return brief(run.document, Summary())
-    sealed = run.snapshot.document
-    facts, gross = sealed.routing_facts, sealed.stated_gross_amount
-    named = {name: facts.get(name) for name in ("displayRef", "supplierName", "supplierRef", "employeeRef", "currency")}
-    return brief(run.document, Summary.model_validate(named | {"grossAmount": gross and Decimal(gross)}))
+def brief_of_run(tx: Tx, run: Run) -> briefs.Brief:
+    """A list of past runs must outlive the erasure of one of them."""
+    return briefs.of_run(tx, run) if run.sealed else briefs.of_summary(tx, run.document, Summary())
 
 
 def after(page: Page) -> UUID | None:

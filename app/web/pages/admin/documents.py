@@ -11,7 +11,7 @@ from app.db.idempotency import Reply
 from app.db.tx import Tx
 from app.execution.service import holds, sight, submit
 from app.intake.model import Document
-from app.intake.rules.search import Summary
+from app.intake.rules.search import Summary, summary
 from app.intake.service import access, screening
 from app.kernel.actor import Actor, Role
 from app.kernel.model import Reasoned
@@ -19,9 +19,10 @@ from app.kernel.refusal import NotFound, Refusal
 from app.queries.holds import on_hold
 from app.queries.search import Search, search
 from app.queries.unroutable import unroutable
+from app.web.briefs import of_summary
 from app.web.language import _, explain
 from app.web.page import Page
-from app.web.pages.admin.common import OVERSEERS, PAGE, after, brief, cursor
+from app.web.pages.admin.common import OVERSEERS, PAGE, after, cursor
 from app.web.pages.policy.common import show
 from app.web.routing import Pages
 
@@ -40,7 +41,10 @@ def list_unroutable_documents(page: Page) -> Response:
     def query(tx: Tx, actor: Actor) -> dict[str, Any]:
         found = unroutable(tx, actor, after(page), PAGE + 1)
         return {
-            "rows": [(document, brief(document, draft.content), draft.refusal) for document, draft in found[:PAGE]],
+            "rows": [
+                (document, of_summary(tx, document, summary(draft.content)), draft.refusal)
+                for document, draft in found[:PAGE]
+            ],
             "cursor": cursor(page, found[PAGE - 1][0].id if len(found) > PAGE else None),
         }
 
@@ -54,7 +58,7 @@ def list_holds(page: Page) -> Response:
     def query(tx: Tx, actor: Actor) -> dict[str, Any]:
         start = after(page)
         hits, last = search(tx, actor, Search(q=words), start, PAGE) if words else on_hold(tx, actor, start, PAGE)
-        rows = [(hit.document, brief(hit.document, hit.summary)) for hit in hits]
+        rows = [(hit.document, of_summary(tx, hit.document, hit.summary)) for hit in hits]
         return {"rows": rows, "cursor": cursor(page, last), "q": words}
 
     return show(page, "admin/holds.html", query)
@@ -80,11 +84,11 @@ def document_controls(page: Page, document_id: UUID) -> Response:
         barred = against_administering(actor, entity, document.relations(actor.membership_id))
         return {
             "document": document,
-            "brief": brief(document, summaries.get(document_id, Summary())),
+            "brief": of_summary(tx, document, summaries.get(document_id, Summary())),
             "summary": summaries.get(document_id, Summary()),
             "refused": draft.refusal if draft and document.state != "CANCELLED" else None,
             "twins": [
-                (other, brief(other, said := summaries.get(other.id, Summary())), said, twins[other.id])
+                (other, of_summary(tx, other, said := summaries.get(other.id, Summary())), said, twins[other.id])
                 for other in others
             ],
             "undismissed": not all(twins.values()),

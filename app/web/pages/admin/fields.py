@@ -30,6 +30,13 @@ _NAMES = {
     "documentType": N_("Document type"),
     "costCenterRef": N_("Cost centre"),
 }
+_CODES = {
+    "HUMAN": N_("Person"),
+    "SERVICE": N_("Another system"),
+    "ACTIVE": N_("Active"),
+    "SUSPENDED": N_("Suspended"),
+    "ENDED": N_("Ended"),
+}
 
 
 def field_name(name: str) -> str:
@@ -40,6 +47,8 @@ def field_value(name: str, value: Any) -> str:
     """Of an entry's JSON. Empty if there is none."""
     if not value:
         return ""
+    if name in ("kind", "status"):
+        return _(_CODES[value])
     if name == "maximumAmount":
         return formats.money(value)
     if name in ("validFrom", "validUntil"):

@@ -31,7 +31,7 @@ from app.web.routing import Pages
 pages = Pages(roles=ADMINS)
 
 _PATH = "/admin/people/import"
-_LARGEST = 8 * 1024 * 1024
+_LARGEST = 8_000_000
 # A form's field has a limit of its own, well below the file's.
 _PART = 1_000_000
 _MOST_SHOWN = 200

@@ -12,8 +12,8 @@ from app.execution.service import sight
 from app.intake.rules.search import Summary
 from app.intake.service import access
 from app.kernel.actor import Actor, Role
+from app.web.briefs import of_summary
 from app.web.page import Page
-from app.web.pages.admin.common import brief
 from app.web.pages.policy.common import show
 from app.web.routing import Pages
 
@@ -64,6 +64,6 @@ def _account(tx: Tx, actor: Actor, body: Offboarding, result: OffboardingResult)
     briefs = {}
     for seen in sight.of_documents(tx, actor, documents.get().values()):
         access.note_read(tx, seen.document, "OFFBOARDING")
-        briefs[seen.document.id] = brief(seen.document, summaries.get().get(seen.document.id, Summary()))
+        briefs[seen.document.id] = of_summary(tx, seen.document, summaries.get().get(seen.document.id, Summary()))
     rows = [(each, briefs.get(each.document_id) if each.document_id else None) for each in shown]
     return {"body": body, "result": result, "rows": rows}

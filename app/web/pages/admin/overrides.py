@@ -64,7 +64,7 @@ def list_overrides(page: Page) -> Response:
         ]
         for each in current:
             access.note_read(tx, each.run.document, "OVERRIDES")
-        rows = [(each.aside, each.run, brief_of_run(each.run)) for each in current]
+        rows = [(each.aside, each.run, brief_of_run(tx, each.run)) for each in current]
         return {"rows": rows, "cursor": cursor(page, last), "state": state, "cause": _cause}
 
     return show(page, "admin/overrides.html", query)
@@ -74,7 +74,9 @@ def list_overrides(page: Page) -> Response:
 def list_overridable_workflows(page: Page) -> Response:
     def query(tx: Tx, actor: Actor) -> dict[str, Any]:
         found, last = live_runs(tx, actor, after(page), PAGE, blocked=None, outdated=None)
-        rows = [(each.run, brief_of_run(each.run)) for each in found if not rules.against_operating(each.run, actor)]
+        rows = [
+            (each.run, brief_of_run(tx, each.run)) for each in found if not rules.against_operating(each.run, actor)
+        ]
         return {"rows": rows, "cursor": cursor(page, last)}
 
     return show(page, "admin/overridable.html", query)
@@ -94,7 +96,7 @@ def override_form(page: Page, document_id: UUID) -> Response:
         given = {"reasonCode": pending.reason_code, "incidentRef": pending.incident_ref} if pending else {}
         return {
             "run": run,
-            "brief": brief_of_run(run),
+            "brief": brief_of_run(tx, run),
             "tasks": [run.tasks[task_id] for task_id in rules.bypassed(run)],
             "pending": pending,
             "pending_reason": _reason_of(tx, pending),
@@ -169,7 +171,7 @@ def read_override(page: Page, workflow_id: UUID) -> Response:
         barred = rules.against_reviewing(run, done, actor)
         return {
             "run": run,
-            "brief": brief_of_run(run),
+            "brief": brief_of_run(tx, run),
             "override": done,
             "waiting": rules.awaits_confirmation(run, done, tx.now),
             "reason": _reason_of(tx, done),

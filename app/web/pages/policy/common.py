@@ -20,7 +20,7 @@ from app.policy.service import current as policies
 from app.policy.service import drafts
 from app.web import formats
 from app.web.page import Page
-from app.web.pages.policy.words import Words
+from app.web.pages.policy.terms import Terms
 
 T = TypeVar("T")
 
@@ -28,16 +28,16 @@ VERSION = "/policy/templates/{key}/{number}"
 
 
 def show(page: Page, template: str, query: Callable[[Tx, Actor], dict[str, Any]]) -> Response:
-    """Draws what the query reads, with `words` for the same moment of the directory and the policy."""
+    """Draws what the query reads, with `terms` for the same moment of the directory and the policy."""
 
     def read(tx: Tx, actor: Actor) -> dict[str, Any]:
-        return {"words": words_of(tx)} | query(tx, actor)
+        return {"terms": terms_of(tx)} | query(tx, actor)
 
     return page.render(template, **page.read(read))
 
 
-def words_of(tx: Tx) -> Words:
-    return Words(directory.roster(tx), policies.policy(tx))
+def terms_of(tx: Tx) -> Terms:
+    return Terms(directory.roster(tx), policies.policy(tx))
 
 
 def attempt(check: Callable[[], T]) -> T | Refusal:

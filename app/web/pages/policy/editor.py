@@ -91,21 +91,25 @@ def template_editor(page: Page, key: str, number: str) -> Response:
 
 @pages.post("/policy/new", again=new_template)
 def create_template(page: Page) -> Response:
+    return _create(page, None)
+
+
+@pages.post(f"{VERSION}/next", again=template_editor)
+def create_template_version(page: Page, key: str, number: str) -> Response:
+    return _create(page, key)
+
+
+def _create(page: Page, own_key: str | None) -> Response:
     def act(tx: Tx, actor: Actor) -> Reply:
         definition, note = _typed(page, tx)
         key = definition["templateKey"]
-        if not isinstance(attempt(lambda: drafts.find(tx, key, 1)), Exception):
+        if key != own_key and isinstance(attempt(lambda: drafts.find(tx, key, 1)), TemplateVersion):
             # The API would take it as that template's next version, which is not what this page says.
             message = _("There is already a template with this key. Choose another, or edit that template.")
             raise Invalid(errors=[FieldError(f"{_AT}/templateKey", "key-taken", message)])
         return _saved(page, drafts.create(tx, actor, definition, note))
 
     return page.write(act, configures=True)
-
-
-@pages.post(f"{VERSION}/next", again=template_editor)
-def create_template_version(page: Page, key: str, number: str) -> Response:
-    return page.write(lambda tx, actor: _saved(page, drafts.create(tx, actor, *_typed(page, tx))), configures=True)
 
 
 @pages.post(f"{VERSION}/edit", again=template_editor)

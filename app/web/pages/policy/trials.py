@@ -23,7 +23,6 @@ from app.web import formats
 from app.web.language import _
 from app.web.page import Page
 from app.web.pages.policy.common import VERSION, about, find_version, show
-from app.web.pages.policy.words import FLAGS
 from app.web.routing import Pages
 
 pages = Pages(roles=policies.EDITORS)
@@ -65,7 +64,6 @@ def _simulate(page: Page, key: str | None, number: str | None) -> Response:
         return (about(actor, version) if version else {"version": None}) | {
             "simulation": scenario and trial.simulation_of(tx, actor, scenario, _laid_over(version)),
             "given": _fields(scenario) if scenario else _usual(page, version),
-            "flags": FLAGS,
         }
 
     return show(page, "policy/simulate.html", query)

@@ -1,6 +1,5 @@
 """A template's parts in the reader's words. What the directory does not know is shown as it was written."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,48 +9,19 @@ from app.authz.model import Bar, Basis
 from app.directory.model.roster import Roster
 from app.kernel.duration import span_of
 from app.policy.model.facts import DOCUMENT_FACTS, Kind
-from app.policy.model.policy import Policy
+from app.policy.model.policy import Policy, TemplateVersion
 from app.policy.model.template import Condition, Deadline, Escalation, Finder, Template
-from app.web import formats, language
+from app.web import formats, language, words
 from app.web.language import N_, _, ngettext
 
-FACTS = {
+# Those that are no field of a document, or mean something else in a condition.
+_FACTS = {
     "documentType": N_("Document type"),
-    "legalEntityRef": N_("Legal entity"),
-    "displayRef": N_("Document number"),
-    "supplierRef": N_("Supplier reference"),
-    "supplierName": N_("Supplier name"),
-    "employeeRef": N_("Employee"),
-    "costCenterRef": N_("Cost centre"),
     "costCenterRefs": N_("Cost centres"),
-    "projectRef": N_("Project"),
-    "orderRef": N_("Purchase order"),
-    "currency": N_("Currency"),
     "grossAmount": N_("Amount"),
-    "amount": N_("Amount"),
-    "payableAmount": N_("Amount payable"),
-    "taxAmount": N_("Tax"),
-    "isCredit": N_("Credit note"),
-    "issueDate": N_("Issue date"),
-    "dueDate": N_("Due date"),
-    "periodStart": N_("Start of the period"),
-    "periodEnd": N_("End of the period"),
-    "payrollDate": N_("Payroll date"),
-    "payeeAccounts": N_("Payee accounts"),
-    "payeeAccount": N_("Payee account"),
     "employeeGroups": N_("The employee's groups"),
     "flags": N_("Flags"),
     "lines": N_("Lines"),
-    "accountRef": N_("Account"),
-    "taxCodeRef": N_("Tax code"),
-    "expenseCategoryRef": N_("Expense category"),
-    "description": N_("Description"),
-}
-FLAGS = {
-    "POSSIBLE_DUPLICATE": N_("Possible duplicate"),
-    "NEW_PAYEE_ACCOUNT": N_("New payee account"),
-    "SPLIT_PURCHASE": N_("Split purchase"),
-    "ORDER_MISMATCH": N_("Differs from the order"),
 }
 BARS = {
     Bar.INACTIVE: N_("{name} is not active."),
@@ -154,17 +124,13 @@ class Clause:
     parts: tuple["Clause", ...] = ()
 
 
-def labelled(labels: Mapping[str, str] | None, otherwise: str) -> str:
-    return (labels or {}).get(language.current.get()) or otherwise
-
-
 @dataclass(frozen=True, slots=True)
-class Words:
+class Terms:
     roster: Roster
     policy: Policy
 
     def template(self, definition: Template) -> str:
-        return labelled(definition.labels, definition.display_name or definition.template_key)
+        return words.labelled(definition.labels, definition.display_name or definition.template_key)
 
     def template_named(self, key: str) -> str:
         live = next(iter(self.policy.live.get(key, {}).values()), None)
@@ -172,15 +138,18 @@ class Words:
 
     def step(self, step: Any) -> str:
         """Of a template or of a plan."""
-        return labelled(step.labels, (step.labels or {}).get("en") or step.key)
+        return words.step_name(step)
 
-    def step_named(self, template_key: str | None, key: str) -> str:
-        live = self.policy.live.get(template_key or "", {}).values()
-        return next((self.step(step) for each in live for step in each.definition.steps if step.key == key), key)
+    def step_named(self, template_key: str | None, key: str, tried: TemplateVersion | None = None) -> str:
+        """By its label in the version that is being tried, or else in a live one."""
+        versions = [tried, *self.policy.live.get(template_key or "", {}).values()]
+        steps = (
+            step for each in versions if each and each.template_key == template_key for step in each.definition.steps
+        )
+        return next((self.step(step) for step in steps if step.key == key), words.spelled(key))
 
     def type(self, key: str) -> str:
-        kind = self.policy.types.get(key)
-        return labelled(kind.definition.labels, kind.definition.display_name) if kind else key
+        return words.type_name(self.policy.types, key)
 
     @property
     def types(self) -> list[tuple[str, str]]:
@@ -202,7 +171,7 @@ class Words:
         return _(BARS[Bar(bar)]).format(name=name)
 
     def fact(self, name: str) -> str:
-        return _(FACTS[name]) if name in FACTS else name
+        return _(_FACTS[name]) if name in _FACTS else words.field(name) if name in words.FIELDS else name
 
     def clauses(self, condition: Condition) -> tuple[Clause, ...]:
         """All of them must hold."""
@@ -243,8 +212,8 @@ class Words:
                 return f"{self.name('costCenters', value)} ({value})"
             case "documentType":
                 return self.type(value)
-            case "flags" if value in FLAGS:
-                return _(FLAGS[value])
+            case "flags" if value in words.FLAGS:
+                return words.flag(value)
         return str(value)
 
     def mode(self, mode: str, needed: int | None) -> str:
