@@ -183,9 +183,9 @@ def _require_own_origin(request: Request) -> None:
 
 async def _ask_to_sign_in(page: Page, cleanup: AsyncExitStack) -> Response:
     if page.request.method == "POST" and not page.is_htmx:
-        # No file is taken from a stranger, but a comment is shown again.
-        if page.request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
-            page.form = await forms.receive(page.request, 0, cleanup)
+        # A comment is shown again. A stranger gets no room for a file, only for a file field that was left empty.
+        with suppress(Refusal):
+            page.form = await forms.receive(page.request, 1, cleanup)
         return page.render("shell/signed_out.html", 401)
     then = page.here
     if page.is_htmx:

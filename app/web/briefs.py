@@ -14,7 +14,7 @@ from app.intake.rules.search import Summary
 from app.kernel.actor import Actor
 from app.kernel.money import Total
 from app.policy.service import current as policies
-from app.web import words
+from app.web import formats, words
 from app.web.language import _
 
 
@@ -83,7 +83,8 @@ def of_run(tx: Tx, run: Run) -> Brief:
     )
     plain = of_summary(tx, run.document, summary, is_credit=facts["isCredit"])
     amounts = amounts_shown(plain.amounts, sealed.routing_amount)
-    return Brief(run.document, plain.who, plain.kind, plain.number, amounts, sealed.flags)
+    period = " – ".join(formats.day(facts[end]) for end in ("periodStart", "periodEnd") if facts.get(end))
+    return Brief(run.document, plain.who, plain.kind, plain.number or period or None, amounts, sealed.flags)
 
 
 def amounts_shown(stated: tuple[Total, ...], routed: tuple[Total, ...]) -> tuple[Total, ...]:

@@ -108,13 +108,13 @@ class Page:
         nearest = max(above, key=lambda entry: len(entry.path), default=None)
         return [(entry, entry is nearest) for entry in entries]
 
-    def url(self, path: str = "", **query: object) -> str:
+    def url(self, path: str = "", /, **query: object) -> str:
         """`path` is within the tenant. Parameters that are None or empty are left out."""
         given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, doseq=True)
         whole = path if path.startswith("/app/") else f"/app/{self.slug}{path}"
         return whole + (f"?{given}" if given else "")
 
-    def with_query(self, **changes: object) -> str:
+    def with_query(self, /, **changes: object) -> str:
         """This page with other parameters, as for its next page."""
         kept = {name: self.query.all(name) for name, _ in self.query.fields}
         return self.url(self.here.partition("?")[0], **kept | changes)

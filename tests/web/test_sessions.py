@@ -105,6 +105,7 @@ def test_a_comment_outlives_the_session_it_was_typed_in(company, clock):
 
     assert (shown.status, document.waiting_for) == (401, ["anna"])
     assert "Checked against the delivery note." in shown.text
+    assert "A long story." in left_open.press("Add the comment", body="A long story.", files={"file": ("", b"")}).text
     assert document.id in shown.tree.xpath("//a[.='Sign in again']/@href")[0]
 
 
@@ -171,5 +172,5 @@ def test_bad_forms_and_addresses_are_refused_in_words(company):
     assert anna.request("POST", address, content=b"nonsense", headers=broken).status == 400
     for path in ("/documents/12", "/a%00b", "/app/Not_A_Slug/inbox", "/app/_static/%00", "/app/_static/..%2fpage.py"):
         assert anna.open(path).status == 404
-    assert anna.open("/inbox?documentType=%00&source=x&after=é&state=y").status == 200
+    assert anna.open("/inbox?documentType=%00&source=x&after=é&state=y&path=1&self=2").status == 200
     assert document.waiting_for == ["anna"]

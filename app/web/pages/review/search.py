@@ -16,7 +16,7 @@ from app.web.page import Page
 from app.web.routing import Pages
 
 pages = Pages()
-pages.nav(N_("Documents"), "/documents", order=30)
+pages.nav(N_("All documents"), "/documents", order=30)
 
 PER_PAGE = 25
 _AMOUNTS = ("minimumAmount", "maximumAmount")
