@@ -34,7 +34,7 @@ class Brief:
 
     @property
     def what(self) -> str:
-        return " ".join(filter(None, (self.kind != self.who and self.kind, self.number)))
+        return " ".join(filter(None, (None if self.kind == self.who else self.kind, self.number)))
 
     @property
     def name(self) -> str:

@@ -63,10 +63,11 @@ class Drawing:
     @property
     def faults(self) -> list[tuple[str | None, str, str]]:
         """The field's id, label and message of every error. Known once the page's fields are drawn."""
-        return [
-            (*self._placed.get(error.pointer, (None, error.pointer.strip("/"))), explain_field(error))
-            for error in (self.refusal.errors[:50] if self.refusal else ())
-        ]
+        found = []
+        for error in self.refusal.errors[:50] if self.refusal else ():
+            field_id, label = self._placed.get(error.pointer) or (None, error.pointer.strip("/"))
+            found.append((field_id, label, explain_field(error)))
+        return found
 
     @property
     def unplaced_text(self) -> list[str]:

@@ -145,6 +145,6 @@ async def receive(request: Request, upload_limit: int, cleanup: AsyncExitStack) 
 
 def _incoming(upload: UploadFile) -> Incoming:
     upload.file.seek(0)
-    digest = hashlib.file_digest(upload.file, "sha256").digest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(upload.file, "sha256").digest()  # type: ignore[call-overload]
     body = Body(upload.file, upload.size or 0, digest)
     return Incoming(body, _storable(upload.filename or ""), upload.content_type)

@@ -97,6 +97,7 @@ def test_an_invoice_goes_from_upload_to_approval(open_page, company, hands, widt
 
     user.becomes(acme.sam, "/submit")
     user.gives({"name": "invoice.xml", "mimeType": "application/xml", "buffer": ubl_invoice()})
+    user.chooses("Company", "Acme AB")
     user.goes("button", "Continue")
     submits("IT")
     document = Document(acme.sam, re.search("[0-9a-f-]{36}", page.url)[0])

@@ -37,7 +37,7 @@ pages = Pages(roles=[Role.REVIEWER])
 def choose(page: Page) -> Response:
     def query(tx: Tx, actor: Actor) -> dict[str, Any]:
         items, more = inbox.inbox(tx, actor, wanted(page), "actionable", None, inbox.COUNTED)
-        batches = defaultdict(list)
+        batches: dict[Batch, list[briefs.TaskBrief]] = defaultdict(list)
         for item in items:
             batch = Batch.of(item.run, item.task)
             if is_fit_for_bulk(tx, item) and len(batches[batch]) < bulk.MOST:
@@ -90,7 +90,7 @@ def bulk_approve(page: Page) -> Response:
 
     def query(tx: Tx, actor: Actor) -> list[tuple[briefs.Brief | None, str]]:
         found = ((_run(tx, actor, UUID(task_id)), explain_code(code, detail)) for task_id, code, detail in failures)
-        return [(run and briefs.of_run(tx, run), reason) for run, reason in found]
+        return [(briefs.of_run(tx, run) if run else None, reason) for run, reason in found]
 
     return page.render("inbox/outcome.html", approved=count, refused=page.read(query))
 

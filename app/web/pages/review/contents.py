@@ -101,7 +101,7 @@ def changes(found: Iterable[Difference], before: Json, after: Json, roster: Rost
 
 
 def _currency(content: Json, index: int) -> str | None:
-    line = next(iter(content.get("lines", ())[index:]), {})
+    line: Json = next(iter(content.get("lines", ())[index:]), {})
     currency: str | None = line.get("currency") or content.get("currency")
     return currency
 

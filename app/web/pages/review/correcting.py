@@ -66,7 +66,7 @@ def correcting(page: Page, document_id: UUID, task_id: UUID) -> Response:
         allowed, content = run.plan_of(run.step_of(task)).correctable_fields, _sealed(tx, run)
         lines, end = content.get("lines", []), start + LINES_PER_PAGE
         # A blank line at the end is how one is added.
-        shown = list(enumerate([*lines, *[{}] * ("lines" in allowed)]))[start:end]
+        shown: list[tuple[int, Json]] = list(enumerate([*lines, *[{}] * ("lines" in allowed)]))[start:end]
         return {
             "about": briefs.of_run(tx, run),
             "task": task,
@@ -151,7 +151,7 @@ def _as_typed(name: str, value: Any) -> str:
 def _corrected(sealed: Json, form: Form) -> tuple[Json, list[int]]:
     """With each line's place in the form. What is left out or sent back as it was stays exactly as it is sealed."""
     content, sent = copy.deepcopy(sealed), dict(form.fields)
-    lines = [*content.get("lines", []), {}]
+    lines: list[Json] = [*content.get("lines", []), {}]
 
     def take(into: Json, name: str, *path: str | int) -> None:
         typed, kind = sent.get(pointer(*path)), "" if path[0] == "attributes" else name
