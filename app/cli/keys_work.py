@@ -75,7 +75,7 @@ def reencrypt(slug: str | None) -> None:
         say(f"{name}: {', '.join(f'{count} {what}' for what, count in done.items() if count) or 'nothing'} encrypted")
         left = db.run(tenant_id, sweep.backlog, snapshot=True)
         if count := left.in_clear + left.under_older_keys:
-            yield f"{count} left, in use or damaged. Run the command again."
+            yield f"{count} left. If a second run leaves them too, `attestary audit verify` says what is wrong."
 
     _each_tenant(settings, slug, work)
 

@@ -64,8 +64,24 @@ class SealedColumn:
         return "key_id is null" if self.has_key_id else "false"
 
 
+# Once the facts of a tenant's first entry are sealed, `audit verify` takes any body in clear for a forgery. So they are
+# sealed last, and after them nothing in clear is: that would make the forgery pass.
+_FIRST_ENTRY = """(
+    select id from audit_events
+     where tenant_id = :tenant and subject_id = :tenant and subject_type = 'CONFIGURATION' and chain_no = 1
+)"""
+_IN_CLEAR = "select from contents c where c.tenant_id = :tenant and c.key_id is null and c.body is not null"
+FIRST_FACTS = SealedColumn(
+    "contents", "body", "content", only=f"id = {_FIRST_ENTRY} and not exists ({_IN_CLEAR} and c.id <> {_FIRST_ENTRY})"
+)
+
 COLUMNS = (
-    SealedColumn("contents", "body", "content"),
+    SealedColumn(
+        "contents",
+        "body",
+        "content",
+        only=f"(key_id is not null or (id <> {_FIRST_ENTRY} and exists ({_IN_CLEAR} and c.id = {_FIRST_ENTRY})))",
+    ),
     SealedColumn("document_drafts", "body", "draft", "document_id", "document_id"),
     # A restricted document's summary is written anew along with its search terms.
     SealedColumn(

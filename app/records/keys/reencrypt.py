@@ -18,7 +18,7 @@ from app.db.keyring import Altered
 from app.db.sql import Sql
 from app.db.tx import Tx
 from app.intake.service import access, relisting
-from app.records.keys.columns import COLUMNS, PAGE, Position, SealedColumn
+from app.records.keys.columns import COLUMNS, FIRST_FACTS, PAGE, Position, SealedColumn
 
 _RESTRICTED = Sql(
     f"""
@@ -53,7 +53,7 @@ def backlog(tx: Tx) -> Backlog:
 
 def reencrypt(db: Database, blobs: Blobs, tenant_id: UUID) -> Iterator[Step]:
     """Each step has committed when it is given."""
-    for column in COLUMNS:
+    for column in (*COLUMNS, FIRST_FACTS):
         after: Position | None = column.first
         while after is not None:
             step, after = db.run(tenant_id, partial(_reseal, column, after))

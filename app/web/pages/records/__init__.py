@@ -1,0 +1,1 @@
+"""Legal holds, retention policies and erasure."""
