@@ -146,6 +146,7 @@ grant update (clearances, state, checkpoint, done, total, result, finished_at) o
 grant update (key_id, body) on document_drafts to attestary_eraser;
 grant insert, update (key_id, body) on document_summaries to attestary_eraser;
 grant insert on document_search_terms to attestary_eraser;
+grant insert, update on document_purchases to attestary_eraser;
 grant update (key_id, response_body, request_sha256) on idempotency_keys to attestary_eraser;
 grant update (key_id, file_key, sha256, object_key) on attachments to attestary_eraser;
 grant update (sealed_seed) on ledger_keys to attestary_eraser;

@@ -245,3 +245,18 @@ def test_a_policy_replaces_the_one_with_its_scope_and_bad_ones_are_named(shop):
     assert pointers(shop.rita.post("/retention-policies", body)) == {"/documentType", "/legalEntityRef"}
     for period in ("7", "P101Y", "P1Y6M", "PT1H", "P-1D"):
         assert pointers(shop.rita.post("/retention-policies", body | {"keepFor": period})) == {"/keepFor"}
+
+
+def test_a_proposal_stays_while_its_claim_guards_an_unpaid_invoice(deployment):
+    company = paying.paying_company(deployment)
+    claimed, rita = paying.approved(company), manager(company)
+    proposal = paying.approved_proposal(company, paying.line(claimed))
+    years_pass(company)
+    keeps(rita, "PAYMENT_PROPOSAL")
+    assert fates(rita) == {proposal.id: "UNPAID_LINES"}
+
+    keeps(rita)
+    erases(rita)
+
+    assert fates(rita) == {proposal.id: "DUE"}
+    assert refusal(paying.releases(company.erp, claimed)) == (410, "erased")

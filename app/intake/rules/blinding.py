@@ -27,6 +27,11 @@ def sought(keys: Iterable[DataKey], term: str) -> list[str]:
     return [_blind(key, term) for key in keys] if term.startswith(_BLINDED) else []
 
 
+def number(key: DataKey, normalised: str) -> str:
+    """What a restricted document's number is compared with others by."""
+    return _blind(key, f"number:{normalised}")
+
+
 def erased_ref(key: DataKey, external_system: str, external_ref: str) -> str:
     """Stands in for an erased document's reference. It tells nothing, yet the document is known if sent again."""
     return "erased:" + key.blind("external-ref", f"{external_system}\n{external_ref}")
