@@ -109,3 +109,17 @@ def test_a_damaged_body_is_named_and_stops_neither_encryption_nor_an_export_with
         everything = b"".join(packed.read(name) for name in packed.namelist())
         assert packed.read("tables/tenants.jsonl").count(b"\n") == 1
     assert [word for word in (b"whsec_", b"/hook", b"sealed_seed", b"file_key", b"wrapped") if word in everything] == []
+
+
+def test_a_restricted_documents_number_is_hidden_and_its_duplicate_is_stopped_under_any_key(deployment):
+    acme = acme_with_payroll(deployment)
+
+    def sent(number):
+        return acme.pia.tries_to_submit(payslip_of("1.00 SEK", supplierRef="agency", displayRef=number)).status_code
+
+    assert sent("Quokka-007") == 201
+    assert "quokka" not in str(acme.rows("document_purchases"))
+    rotate(acme)
+    assert (sent("quokka 7"), sent("quokka 8")) == (409, 201)
+    sweep(acme)
+    assert sent("QUOKKA7") == 409

@@ -12,7 +12,9 @@ from uuid import UUID
 import pytest
 
 from app.db.migrate import upgrade
-from app.records.keys import reencrypt
+from app.db.secrets import current_key
+from app.db.tx import PLATFORM
+from app.records.keys import reencrypt, rotation
 from tests.support.commands import attestary
 from tests.support.company import Company, Document, ok
 from tests.support.deployment import MASTER_KEY, Deployment
@@ -84,11 +86,13 @@ def test_what_was_written_in_clear_opens_before_during_and_after_it_is_encrypted
 def test_the_master_key_is_replaced_and_the_tenant_is_exported_under_the_new_one(acme, tmp_path):
     new, path = secrets.token_hex(32), tmp_path / "acme.zip"
     export = ("tenant", "export", acme.slug, path, "--purpose", "Moving house")
-    assert run(acme, "keys", "rotate", "--tenant", acme.slug).returncode == 0
+    with acme.deployment.database("eraser") as db:
+        db.run(PLATFORM, current_key)
+        db.run(UUID(acme.id), rotation.rotate)
     acme.hanna.approves(Document(acme.pia, FACTS["inReview"]), comment="Checked against the contract.")
 
-    too_soon = run(acme, *export, login="app", master_keys=new)
-    assert (too_soon.returncode, "lacks the master key" in too_soon.stderr, path.exists()) == (1, True, False)
+    too_soon = run(acme, "keys", "rotate", master_keys=new)
+    assert (too_soon.returncode, too_soon.stdout, "lacks the master key" in too_soon.stderr) == (1, "", True)
     assert run(acme, "keys", "rewrap", master_keys=f"{new},{MASTER_KEY}").returncode == 0
     exported = run(acme, *export, login="app", master_keys=new)
 

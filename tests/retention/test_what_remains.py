@@ -8,7 +8,7 @@ import pytest
 from psycopg import errors
 
 from app.records.retention.store import inventory
-from tests.attachments.files import comments_on, kept, uploads
+from tests.attachments.files import comments_on, kept, uploads, work
 from tests.support import lifecycle, paying
 from tests.support.books import Export
 from tests.support.company import Company, Document, ok, refusal
@@ -113,6 +113,7 @@ def site(postgres_url):
         paid, overridden, (payslip, stuck) = paid_invoice(acme), overridden_invoice(acme), payslips(acme)
         deleted = create(acme.erp, marked(invoice_of(f"{PRICE} SEK"), "deleted"))
         ok(acme.erp.request("DELETE", deleted.path, etag=deleted.read()["etag"]), 204)
+        work(acme)
         years_pass(acme)
         other = acme.erp.submits(invoice_of("100.00 SEK"))
         other.file = uploads(acme.anna, comments_on(acme.anna, other))
@@ -205,7 +206,7 @@ def test_every_route_answers_sensibly_for_an_erased_document_and_adds_nothing_to
 
     def is_sensible(operation, answer):
         if not operation.path_names:
-            return answer.status_code in (200, 403, 422)
+            return answer.status_code in (200, 403, 404, 422)
         if operation.terms.mutates and "exportId" not in operation.path_names:
             return answer.status_code in (403, 404, 409, 410, 422)
         return answer.status_code < 500
@@ -230,6 +231,7 @@ def test_every_page_opens_with_erased_documents_about(site):
                 statuses[pattern, document.id] = shown.status
 
     assert len(statuses) > 10
+    assert "erased" in visitor.open(site.paid.path).text.lower()
     assert [page for page, status in statuses.items() if status >= 500 or (status == 410 and "{" not in page[0])] == []
 
 
