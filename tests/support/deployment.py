@@ -64,7 +64,7 @@ class MovableClock:
 
 
 class Deployment:
-    def __init__(self, cluster_url):
+    def __init__(self, cluster_url, revision="head"):
         """Makes a database, migrated by an owner who is no superuser, and a login for each role."""
         self.name = f"test_{secrets.token_hex(6)}"
         self._cluster_url = cluster_url
@@ -73,7 +73,7 @@ class Deployment:
         with psycopg.connect(cluster_url, autocommit=True) as cluster:
             cluster.execute(f"create role {self.name}_owner login createrole password '{self._password}'")
             cluster.execute(f"create database {self.name} owner {self.name}_owner")
-            upgrade(self.url("owner"))
+            upgrade(self.url("owner"), revision)
             for role in DatabaseRole:
                 ensure_login(cluster, f"{self.name}_{role.name.lower()}", self._password, role)
         self.clock = MovableClock()

@@ -48,7 +48,7 @@ class AcknowledgementView(Model):
 
 
 def _view(tx: Tx, run: Run, asked: Acknowledgement) -> AcknowledgementView:
-    facts, reason_id = run.snapshot.document.routing_facts, asked.dispute_comment_id
+    facts, reason_id = run.routing_facts, asked.dispute_comment_id
     texts = {comment.id: comment.body for comment in run.new_comments} | comments.bodies(tx, [reason_id])
     return AcknowledgementView(
         acknowledgement_id=asked.id,

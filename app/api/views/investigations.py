@@ -36,7 +36,7 @@ def investigation_views(tx: Tx, found: list[tuple[Run, Investigation]]) -> list[
             workflow_id=run.workflow.id,
             workflow_etag=str(run.workflow.tag),
             document_id=run.document.id,
-            display_ref=run.snapshot.document.routing_facts.get("displayRef"),
+            display_ref=run.routing_facts.get("displayRef"),
             step_key=run.steps[case.paused_step_snapshot_id].step_key,
             opened_by=person(roster, case.opened_by_membership_id),
             investigator=person(roster, case.investigator_membership_id),

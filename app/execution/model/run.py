@@ -84,6 +84,11 @@ class Run:
             raise Erased
         return Snapshot.model_validate_json(self.sealed)
 
+    @property
+    def routing_facts(self) -> Json:
+        """Empty once erased, so that one erased run does not fail a whole list."""
+        return self.snapshot.document.routing_facts if self.sealed else {}
+
     def case(self, world: World) -> Case:
         """Frozen rates come first. A limit in another currency is converted at the submission day's rate."""
         snapshot = self.snapshot

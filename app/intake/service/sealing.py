@@ -79,7 +79,7 @@ def seal(tx: Tx, actor: Actor | None, sealing: Sealing) -> Document:
         version = replace(version, sealed_by_membership_id=actor.membership_id)
     store.add_version(tx, sealing.before, version)
     purchase = purchase_of(document, sealing.content)
-    purchases.save(tx, document.id, purchase, first=version.version_no == 1)
+    purchases.save(tx, document.id, purchase, first=version.version_no == 1, restricted=document.clearance is not None)
     store.drop_draft(tx, document.id)
     facts = {
         "versionNo": version.version_no,

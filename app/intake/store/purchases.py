@@ -5,16 +5,19 @@ from dataclasses import asdict
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Date, Text, Uuid, delete, exists, func, or_, select
+from sqlalchemy import ARRAY, Date, Text, Uuid, any_, delete, exists, func, or_, select
 
+from app.db import secrets
 from app.db.sql import Sql, mine, param
 from app.db.tx import Later, Tx
+from app.intake.rules import blinding
 from app.intake.rules.screening import Purchase
 from app.intake.tables import approved_accounts, documents
 from app.intake.tables import document_purchases as purchases
 from app.intake.tables import duplicate_dismissals as dismissals
 from app.kernel.money import Total
 
+_NUMBERS = ("number_key", "number_parts")
 _OWN = param("own", Uuid)
 _OTHERS = (
     select(purchases.c.document_id)
@@ -35,7 +38,7 @@ _TWINS = Sql(
     _ALIKE.add_columns(_dismissed.label("dismissed"))
     # A void is only the payer's word that the money never left.
     .where(or_(documents.c.state != "CANCELLED", documents.c.payment_state != "NONE"))
-    .where(or_(*(purchases.c[name] == param(name, Text) for name in ("number_key", "number_parts"))))
+    .where(or_(*(purchases.c[name] == any_(param(name, ARRAY(Text))) for name in _NUMBERS)))
     .order_by(purchases.c.document_id)
 )
 _NEIGHBOURS = Sql(
@@ -64,16 +67,23 @@ _FORGET_DISMISSALS = Sql(delete(dismissals).where(mine(dismissals, "document_id"
 _DROP = Sql(delete(purchases).where(mine(purchases, "document_id")))
 
 
-def save(tx: Tx, document_id: UUID, purchase: Purchase | None, *, first: bool) -> None:
+def save(tx: Tx, document_id: UUID, purchase: Purchase | None, *, first: bool, restricted: bool) -> None:
     if purchase:
-        tx.upsert(purchases, {"document_id": document_id, **asdict(purchase)})
+        row = {"document_id": document_id, **asdict(purchase)}
+        if restricted:
+            row |= {name: row[name] and blinding.number(secrets.current_key(tx), row[name]) for name in _NUMBERS}
+        tx.upsert(purchases, row)
     elif not first:
         tx.stage(_DROP, document_id=document_id)
 
 
 def ask_twins(tx: Tx, document_id: UUID, purchase: Purchase) -> Later[dict[UUID, bool]]:
     """The other submitted documents with this number, and whether each has been dismissed as no duplicate."""
-    found = tx.ask(_TWINS, own=document_id, **asdict(purchase))
+    given, keys = asdict(purchase), secrets.every_key(tx)
+    given |= {
+        name: given[name] and [given[name], *(blinding.number(key, given[name]) for key in keys)] for name in _NUMBERS
+    }
+    found = tx.ask(_TWINS, own=document_id, **given)
     return found.map(lambda rows: {row.document_id: row.dismissed for row in rows})
 
 
