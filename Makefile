@@ -17,7 +17,7 @@ NEED_PYTHON = @[ -n "$(PYTHON)" ] || { echo "Python 3.11 or newer is needed: ins
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help install run test fuzz check format openapi promise bench
+.PHONY: help install run test fuzz chaos check format openapi promise bench
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -32,6 +32,10 @@ test: install ## Run the tests (ARGS="-k delegation")
 
 fuzz: install ## Send generated requests to every route, many more than `make test` does
 	ATTESTARY_TEST_FUZZ_EXAMPLES=50 ATTESTARY_TEST_FUZZ_SEED=$$$$ $(MAKE) test ARGS="tests/api/test_fuzzing.py $(ARGS)"
+
+chaos: install ## Kill every part in turn under load, for about five minutes, and check that nothing was lost
+	ATTESTARY_TEST_CHAOS_ROUNDS=4 ATTESTARY_TEST_CHAOS_FAULT_SECONDS=5 ATTESTARY_TEST_CHAOS_CLIENTS=8 \
+		$(BIN)/pytest tests/chaos --quiet -rP --show-capture=stdout
 
 check: install ## Check style, types, module boundaries and generated files
 	$(BIN)/ruff check

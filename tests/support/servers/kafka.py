@@ -40,7 +40,7 @@ class Broker:
         self._java = [find_java(), "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{find_jars()}/*"]
         self._config, self._log = folder / "server.properties", folder / "server.log"
         self._process: subprocess.Popen | None = None
-        self.bootstrap_servers, secure, controller = _free_addresses(3)
+        self.bootstrap_servers, secure, controller = free_addresses(3)
         ca_file, keystore = write_certificates(folder)
         self.secure = SecureListener(secure, ca_file, "PLAIN", "attestary", secrets.token_hex(16))
         self._config.write_text(_properties(folder, self.bootstrap_servers, controller, self.secure, keystore))
@@ -142,7 +142,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker("slow")
 
 
-def _free_addresses(count: int) -> list[str]:
+def free_addresses(count: int) -> list[str]:
     # Below the range that the kernel hands out, or any connection could take a port while the broker is stopped.
     addresses = []
     for port in random.SystemRandom().sample(range(15000, 32000), 200):
