@@ -1,4 +1,9 @@
+import gc
+
 import pytest
+
+# As the command sets it. Thousands of collected tests make each full collection slow.
+gc.set_threshold(20_000, 20, 20)
 
 pytest.register_assert_rewrite("tests.support")
 

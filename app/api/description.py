@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
@@ -14,6 +15,7 @@ from app.authz.tokens import InvalidToken, KeysUnavailable, MissingToken
 from app.db.idempotency import KeyReused
 from app.directory.errors import TenantClosed, TenantSuspended, WrongRegion
 from app.kernel.canonical import Json
+from app.kernel.field_docs import field_docs
 from app.kernel.refusal import Invalid, MissingRole, NotFound, RateLimited, Refusal, StaleVersion, Unavailable
 
 _STRING = {"type": "string"}
@@ -68,6 +70,12 @@ def _complete(operation: Json, route: AdmittingRoute) -> None:
     terms = route.terms
     operation["security"] = [{"bearer": [scope.value]} for scope in terms.scopes]
     parameters = operation.setdefault("parameters", [])
+    for part in route.dependant.query_params:
+        model: Any = part.field_info.annotation
+        told = {model.model_fields[name].alias: text for name, text in field_docs(model).items()}
+        for each in parameters:
+            if each["in"] == "query" and each["name"] in told:
+                each["description"] = each["schema"]["description"] = told[each["name"]]
     if "{slug}" in route.path:
         parameters.insert(
             0, {"name": "slug", "in": "path", "required": True, "description": "The tenant.", "schema": _STRING}

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs only when it runs, so that --help is quick."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -168,6 +169,8 @@ def openapi(
 
 
 def main() -> None:
+    # With the usual threshold, much of the start goes to searching the modules just loaded for garbage.
+    gc.set_threshold(20_000, 20, 20)
     try:
         cli()
     except CannotRun as refusal:

@@ -9,6 +9,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
+    GetJsonSchemaHandler,
     PlainSerializer,
     PlainValidator,
     StringConstraints,
@@ -16,10 +17,11 @@ from pydantic import (
     WithJsonSchema,
 )
 from pydantic.alias_generators import to_camel
-from pydantic_core import ErrorDetails, PydanticCustomError
+from pydantic_core import CoreSchema, ErrorDetails, PydanticCustomError
 
 from app.kernel.canonical import Json
 from app.kernel.clock import rfc3339, to_milliseconds
+from app.kernel.field_docs import field_docs
 from app.kernel.refusal import FieldError, Invalid, pointer
 
 # Far enough from the calendar's ends that adding any allowed duration cannot overflow.
@@ -35,8 +37,16 @@ class Model(BaseModel):
         serialize_by_alias=True,
         extra="forbid",
         frozen=True,
-        use_attribute_docstrings=True,
     )
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler, /) -> Json:
+        schema = handler(core_schema)
+        properties = handler.resolve_ref_schema(schema).get("properties", {})
+        for name, text in field_docs(cls).items():
+            if name in cls.model_fields and (alias := cls.model_fields[name].alias) in properties:
+                properties[alias] = {**properties[alias], "description": text}
+        return schema
 
     def to_json(self) -> Json:
         return self.model_dump(mode="json", exclude_none=True)

@@ -21,6 +21,7 @@ from app.directory.service import current, edits, history
 from app.directory.service.sync import Run
 from app.kernel.actor import Actor, Scope
 from app.kernel.canonical import Json
+from app.kernel.field_docs import field_docs
 from app.kernel.model import Instant, Model, Name, suggestion
 from app.kernel.refusal import FieldError, NotFound, require_valid
 
@@ -82,7 +83,7 @@ class SyncResult(Model):
 def partial(model: type[BaseModel], name: str = "Change", needs: Iterable[str] = ("ref",)) -> Any:
     """Describes an entry of which only some fields have to be given."""
     optional: dict[str, Any] = {
-        key: (Annotated[field.annotation, *field.metadata, Field(description=field.description)], None)
+        key: (Annotated[field.annotation, *field.metadata, Field(description=field_docs(model).get(key))], None)
         for key, field in model.model_fields.items()
         if field.is_required() and key not in needs
     }
