@@ -58,6 +58,16 @@ _CANCEL = Sql(
     f"update jobs set state = 'CANCELLED', claim_id = null, finished_at = :now where {_BY_KEY} and state = 'WAITING'",
     writes=True,
 )
+_REOPEN = Sql(f"update jobs set state = 'CANCELLED' where {_BY_KEY} and state = 'DONE'", writes=True)
+_FAILED = "tenant_id = :tenant and id = :id and state = 'FAILED'"
+_RETRY_FAILED = Sql(
+    f"""
+    update jobs set state = 'WAITING', due_at = :now, attempt_count = 0, last_error_code = null, finished_at = null
+     where {_FAILED}
+    """,
+    writes=True,
+)
+_DISMISS = Sql(f"update jobs set state = 'CANCELLED' where {_FAILED}", writes=True)
 _CLAIM = Sql(
     """
     update jobs set claim_id = :claim_id, due_at = :until, attempt_count = attempt_count + 1
@@ -95,7 +105,7 @@ def enqueue(tx: Tx, kind: str, payload: Json, *, due_at: datetime | None = None,
     """Stage a job. The payload is not erasable, so it holds ids and never content.
 
     A `dedupe_key` names one job of its kind in the tenant. If that job waits or is done, nothing changes; if it was
-    cancelled or has failed, it starts afresh.
+    cancelled or has failed, it starts afresh. One that is done stays for good, unless pruning lists its kind.
     """
     # Derived, so the id of a job that exists already is known without a round trip.
     job_id = new_id() if dedupe_key is None else derived_id(tx.tenant_id, repr(("job", kind, dedupe_key)))
@@ -109,6 +119,22 @@ def enqueue(tx: Tx, kind: str, payload: Json, *, due_at: datetime | None = None,
 def cancel(tx: Tx, kind: str, dedupe_key: str) -> None:
     """Stage the end of a job, if it has not ended. A handler that is running it loses its lease."""
     tx.stage(_CANCEL, kind=kind, dedupe_key=dedupe_key, now=tx.now)
+
+
+def requeue(tx: Tx, kind: str, payload: Json, due_at: datetime, dedupe_key: str) -> None:
+    """Like `enqueue`, but a job that is done starts afresh too. The caller knows that its work is not."""
+    tx.stage(_REOPEN, kind=kind, dedupe_key=dedupe_key)
+    enqueue(tx, kind, payload, due_at=due_at, dedupe_key=dedupe_key)
+
+
+def retry(tx: Tx, job_id: UUID) -> None:
+    """Stage a fresh start for a job that has failed."""
+    tx.stage(_RETRY_FAILED, id=job_id, now=tx.now)
+
+
+def dismiss(tx: Tx, job_id: UUID) -> None:
+    """Stage the end of a job that has failed. It keeps the time and the cause."""
+    tx.stage(_DISMISS, id=job_id)
 
 
 def claim(tx: Tx, wanted: Mapping[str, int]) -> list[Job]:
