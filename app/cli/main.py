@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import evidence, importing, keys, policy, tenant_standing
+from app.cli import evidence, importing, keys, policy, reconcile, tenant_standing
 from app.cli.terminal import complain, say
 from app.wiring.errors import CannotRun
 from app.wiring.signals import until_signalled
@@ -31,6 +31,7 @@ cli.add_typer(policy.group, name="policy")
 cli.add_typer(keys.group, name="keys")
 cli.add_typer(evidence.group, name="audit")
 cli.command()(evidence.verify)
+reconcile.add_to(cli)
 cli.command("import")(importing.import_files)
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]

@@ -20,6 +20,7 @@ from app.wiring.evidence import exporting_checkpoints
 from app.wiring.handlers import job_handlers
 from app.wiring.retention import erasing
 from app.wiring.settings import Settings
+from app.wiring.upkeep import keeping_up
 from app.wiring.web import add_pages
 from app.workers import Workers
 
@@ -65,7 +66,12 @@ def build_api(
 @contextmanager
 def running_workers(settings: Settings, mailer: Mailer | None = None) -> Iterator[Workers]:
     """`mailer` takes the mail if the settings name no server."""
-    with closing(open_database(settings)) as db, exporting_checkpoints(db, settings), erasing(settings) as erasures:
+    with (
+        closing(open_database(settings)) as db,
+        exporting_checkpoints(db, settings),
+        keeping_up(db, settings),
+        erasing(settings) as erasures,
+    ):
         post = deliveries.post(settings, mailer)
         workers = Workers(db, kafka=settings.kafka(), handlers={**job_handlers(settings), **erasures}, post=post)
 

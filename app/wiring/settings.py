@@ -132,6 +132,8 @@ class Settings(BaseSettings):
     """A bucket for them in place of a folder, reached with the endpoint and keys of the files' bucket"""
     checkpoint_export_seconds: Annotated[int, Field(ge=1, le=86_400)] = 60
     """How often a checkpoint that has changed is exported"""
+    reconcile_seconds: Annotated[int, Field(ge=1, le=21_600)] = 900
+    """How often the workers reconcile each tenant; see [Reconciliation](reconciliation.md)"""
 
     kafka_bootstrap_servers: str | None = None
     """`host:port`, with commas between several. Without it, events are served only by the feed; see
