@@ -6,6 +6,7 @@ from tests.attachments.files import pdf
 from tests.support.company import ok
 from tests.support.lifecycle import asks, on_run
 from tests.support.policies import invoice_of, payslip_of
+from tests.support.retention import erase
 from tests.web.scenes import invoice, payslip_policy, two_steps
 from tests.web.support import Visitor
 
@@ -272,3 +273,15 @@ def test_documents_are_found_by_word_state_and_amount(acme):
     assert found(state="REJECTED") == ["Other AB"]
     assert search.press("Search", minimumAmount="1,5").tree.xpath("//input[@aria-invalid]/@value") == ["1,5"]
     assert "No documents yet" in Visitor(acme.olle).open("/documents").text
+
+
+def test_an_erased_document_keeps_its_page_and_loses_its_words(acme):
+    document = invoice(acme, "Forgotten AB", files=[("secret.txt", b"Secret.")])
+    acme.anna.rejects(document, comment="Private matter.", disposition="FINAL")
+    erase(acme, document)
+    audrey = Visitor(acme.audrey)
+
+    shown, listing = audrey.open(document.path), audrey.open("/documents")
+
+    assert "The content was erased on" in shown.text
+    assert not any(word in shown.html + listing.html for word in ("Forgotten", "secret.txt", "Private matter"))
