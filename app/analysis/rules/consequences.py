@@ -23,9 +23,12 @@ def consequences(
         earlier = finding.example and play(before, roster, rates_on, now, finding.example)
         return bool(earlier and (earlier.refusal is None or earlier.refusal.code != finding.code))
 
+    def had_a_template(finding: Finding) -> bool:
+        return finding.example is not None and finding.example.document_type in types
+
     found = []
     for finding in analyse(after, roster, rates_on, now, only={key, *heirs}, also_types=types):
-        if finding.template_key is None and finding.severity == "info" and is_new(finding):
+        if finding.template_key is None and finding.severity == "info" and had_a_template(finding):
             # A type without a template is nothing to worry about, unless it had one until now.
             found.append(finding.model_copy(update={"severity": "warning"}))
         elif (
