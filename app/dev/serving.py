@@ -17,7 +17,7 @@ from app.dev.issuer import DevIssuer
 from app.dev.sign_in import add_sign_in
 from app.kernel.clock import Clock, system_clock
 from app.wiring import DEV_ISSUER, http
-from app.wiring.build import build_api
+from app.wiring.api import build_api
 from app.wiring.errors import CannotRun
 from app.wiring.keys import kept_master_key
 from app.wiring.settings import NO_SCANNER, Settings

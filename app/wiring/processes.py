@@ -9,7 +9,7 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from app.wiring import checks, http
-from app.wiring.build import build_api, running_workers
+from app.wiring.build import running_workers
 from app.wiring.errors import CannotRun
 from app.wiring.logs import configure_logging
 from app.wiring.settings import Settings
@@ -38,6 +38,8 @@ def serve(host: str, port: int, processes: int) -> None:
 
 
 def _api_of_this_process() -> FastAPI:
+    from app.wiring.api import build_api
+
     # A child starts from nothing but the environment, which its parent has checked.
     settings = Settings()
     configure_logging(settings)
