@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api import pace
+from app.api import measuring, pace
 from app.api.errors import InternalError
 from app.api.problems import problem
 from app.kernel.actor import Origin
@@ -42,7 +42,8 @@ class RequestContext:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        given = Headers(scope=scope).get("x-request-id", "")
+        headers = Headers(scope=scope)
+        given = headers.get("x-request-id", "")
         request_id = given if _REQUEST_ID.fullmatch(given) else f"req-{secrets.token_hex(13)}"
         state = scope.setdefault("state", {})
         state["request_id"] = request_id
@@ -57,7 +58,8 @@ class RequestContext:
                 message["headers"] = [*own, (b"x-request-id", request_id.encode()), *usual]
             await send(message)
 
-        with structlog.contextvars.bound_contextvars(request_id=request_id):
+        with structlog.contextvars.bound_contextvars(request_id=request_id), measuring.span_of(scope, headers) as span:
+            traced = {"trace_id": f"{span.get_span_context().trace_id:032x}"} if span.is_recording() else {}
             try:
                 await self._app(scope, pace.paced(receive, pace.PATIENCE_SECONDS), send_with_headers)
             except ClientDisconnect:
@@ -65,15 +67,20 @@ class RequestContext:
             except Exception:
                 log.exception("request_failed")
                 if status is not None:
+                    # The answer has begun and is now cut off, whatever its first line said.
+                    status = InternalError.status
                     raise
                 await problem(InternalError(), scope)(scope, receive, send_with_headers)
-            # The route's pattern and not the path or query, which can hold a person's ref or a file's name.
-            route = getattr(scope.get("route"), "path", None)
+            finally:
+                # The route's pattern and not the path or query, which can hold a person's ref or a file's name.
+                route, seconds = getattr(scope.get("route"), "path", None), time.perf_counter() - started
+                measuring.record(span, scope, route, status or measuring.ABANDONED, seconds)
             (log.debug if route and route.startswith("/health/") else log.info)(
                 "request",
                 method=scope["method"],
                 route=route,
                 status=status,
                 problem=state.get("problem"),
-                duration_ms=round((time.perf_counter() - started) * 1000, 1),
+                duration_ms=round(seconds * 1000, 1),
+                **traced,
             )

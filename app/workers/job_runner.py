@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from threading import Event, Thread
 
 import structlog
+from opentelemetry.trace import Span, SpanKind
 
 from app.db import jobs
 from app.db.database import Database
 from app.db.jobs import Handler, Job, LeaseLost
 from app.db.tx import PLATFORM
+from app.kernel.telemetry import metrics, traces, watches
 from app.workers.loop import described, error_code
 
 log = structlog.get_logger()
@@ -38,6 +40,9 @@ class JobRunner:
         self._db = db
         self._handlers = dict(handlers)
         self._running: list[_Running] = []
+        for kind in handlers:
+            # At 0 from the start, or the first failure would not show as an increase.
+            metrics.JOBS.labels(kind, "failed")
 
     def step(self) -> bool:
         """Renew the running jobs' leases, and start a due job on each free thread."""
@@ -85,17 +90,33 @@ class JobRunner:
             self.thread_freed.set()
 
     def _run(self, job: Job) -> None:
+        payload = dict(job.payload)
+        traceparent = payload.pop(watches.TRACEPARENT, None)
         about = {"tenant_id": str(job.tenant_id), "job_id": str(job.id), "kind": job.kind, "attempt": job.attempt_count}
-        # The lease is also gone when the handler has completed or postponed the job itself.
-        with suppress(LeaseLost):
-            try:
-                self._handlers[job.kind](self._db, job)
-            except LeaseLost:
-                log.info("job_lease_lost", **about)
-            except Exception as error:
-                log.warning("job_attempt_failed", **about, **described(error))
-                code = error_code(error)
+        attributes = {f"attestary.{name}": str(value) for name, value in about.items()}
+        with (
+            traces.resume(traceparent, f"job {job.kind}", SpanKind.CONSUMER, attributes) as span,
+            metrics.JOB_SECONDS.labels(job.kind).time(),
+        ):
+            outcome = self._attempt(replace(job, payload=payload), about, span)
+        metrics.JOBS.labels(job.kind, outcome).inc()
+
+    def _attempt(self, job: Job, about: Mapping[str, object], span: Span) -> str:
+        try:
+            self._handlers[job.kind](self._db, job)
+        except LeaseLost:
+            log.info("job_lease_lost", **about)
+            return "lease-lost"
+        except Exception as error:
+            log.warning("job_attempt_failed", **about, **described(error))
+            traces.fail(span, type(error).__name__)
+            code = error_code(error)
+            with suppress(LeaseLost):
                 if not self._db.run(job.tenant_id, lambda tx: jobs.fail(tx, job, code)):
                     log.error("job_failed", **about, cause=code)
-            else:
-                self._db.run(job.tenant_id, lambda tx: jobs.complete(tx, job))
+                    return "failed"
+            return "retried"
+        # The lease is also gone when the handler has completed or postponed the job itself.
+        with suppress(LeaseLost):
+            self._db.run(job.tenant_id, lambda tx: jobs.complete(tx, job))
+        return "done"

@@ -3,6 +3,7 @@
 import re
 
 from app.kernel.clock import rfc3339
+from app.kernel.telemetry import traces
 from app.outbox.model import Claim, Outgoing
 
 _TRACEPARENT = re.compile(r"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
@@ -17,7 +18,7 @@ def headers(claim: Claim, event: Outgoing) -> list[tuple[str, bytes]]:
         "ce_subject": str(claim.document_id),
         "ce_time": rfc3339(event.occurred_at),
         "content-type": "application/json",
-        "traceparent": _traceparent(event),
+        "traceparent": traces.traceparent() or _traceparent(event),
     }
     return [(name, value.encode()) for name, value in values.items()]
 

@@ -1,18 +1,23 @@
 """A thread that repeats one step until it is told to stop, whatever the step raises."""
 
+import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import Event, Thread
 
 import structlog
 
 from app.kernel.refusal import Refusal
+from app.kernel.telemetry import metrics
 
 log = structlog.get_logger()
 
 IDLE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 5.0
+# Longer than a worker's statement may run by default, so that only a call that never returns gets there.
+STUCK_SECONDS = 900.0
+_BACKOFF = 1.25
 
 
 def error_code(error: BaseException) -> str:
@@ -26,7 +31,10 @@ def described(error: BaseException) -> dict[str, object]:
 
 
 class Loop:
-    """`step` tells whether it found work. If it did not, the loop rests until `wake` is set, or briefly."""
+    """`step` tells whether it found work. If it did not, the loop rests until `wake` is set, or briefly.
+
+    The rests grow to `longest_rest` while nothing happens. A step that found work wakes the loops in `feeds`.
+    """
 
     def __init__(
         self,
@@ -35,13 +43,18 @@ class Loop:
         stopping: Event,
         *,
         wake: Event | None = None,
+        longest_rest: float = IDLE_SECONDS,
+        feeds: Sequence["Loop"] = (),
         finish: Callable[[], None] | None = None,
     ) -> None:
         self.name = name
         self._step = step
         self._stopping = stopping
         self._wake = wake or Event()
+        self._longest_rest = longest_rest
+        self._feeds = feeds
         self._finish = finish
+        self._stepped_at = time.monotonic()
         # A daemon, or a call to a server that hangs would keep the process from exiting.
         self._thread = Thread(target=self._run, name=f"attestary-{name}", daemon=True)
 
@@ -54,17 +67,29 @@ class Loop:
         self._thread.join(seconds)
         return not self._thread.is_alive()
 
+    def is_stuck(self, patience: float = STUCK_SECONDS) -> bool:
+        """Steps that fail are not that: a restart does nothing for a database that is down."""
+        return not self._thread.is_alive() or time.monotonic() - self._stepped_at > patience
+
     def _run(self) -> None:
-        pause = IDLE_SECONDS
+        pause = rest = IDLE_SECONDS
         while not self._stopping.is_set():
             self._wake.clear()
+            self._stepped_at = time.monotonic()
             try:
-                if not self._step():
-                    self._wake.wait(IDLE_SECONDS)
+                if self._step():
+                    rest = IDLE_SECONDS
+                    for fed in self._feeds:
+                        fed._wake.set()
+                elif self._stopping.is_set() or self._wake.wait(rest):
+                    rest = IDLE_SECONDS
+                else:
+                    rest = min(_BACKOFF * rest, self._longest_rest)
                 pause = IDLE_SECONDS
             except Exception as error:
                 # A full disk or a closed pipe under the log must not end the loop either.
                 with suppress(Exception):
+                    metrics.LOOP_FAILURES.labels(self.name).inc()
                     log.error("worker_step_failed", loop=self.name, **described(error))
                 self._stopping.wait(pause)
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from functools import partial
 from threading import Event
 
 import structlog
@@ -20,6 +21,10 @@ from app.workers.sequencer import sequence_audit, sequence_events
 log = structlog.get_logger()
 
 STOP_SECONDS = 3.0
+# The longest that an idle worker leaves a new event or a due job unseen.
+LOOK_SECONDS = 0.3
+# The other loops are woken by the sequencer. On their own they look only for retries and for other workers' leavings.
+FOLLOW_SECONDS = 2.0
 
 
 class Workers:
@@ -43,6 +48,14 @@ class Workers:
         self._stopping = Event()
         self._loops: list[Loop] = []
 
+    @property
+    def db(self) -> Database:
+        return self._db
+
+    def stuck(self) -> list[str]:
+        """The loops that only a restart would bring back."""
+        return [loop.name for loop in self._loops if loop.is_stuck()]
+
     def start(self) -> None:
         """Returns at once, whether or not the database and the broker can be reached."""
         if self._loops:
@@ -50,20 +63,21 @@ class Workers:
         # A new signal, or a loop that outlasted the last stop would come back to life.
         self._stopping = stopping = Event()
         runner = JobRunner(self._db, self._handlers)
-        self._loops = [
-            Loop("event-sequencer", lambda: sequence_events(self._db, stopping), stopping),
-            Loop("audit-sequencer", lambda: sequence_audit(self._db, stopping), stopping),
-            Loop("jobs", runner.step, stopping, wake=runner.thread_freed, finish=runner.wait_for_running),
-        ]
+        looking = partial(Loop, stopping=stopping, longest_rest=LOOK_SECONDS)
+        following = partial(Loop, stopping=stopping, longest_rest=FOLLOW_SECONDS)
+        jobs = looking("jobs", runner.step, wake=runner.thread_freed, finish=runner.wait_for_running)
+        followers = [following("audit-sequencer", lambda: sequence_audit(self._db, stopping))]
         if self._kafka:
             relay = Relay(self._db, self._kafka, stopping)
-            self._loops.append(Loop("relay", relay.step, stopping, finish=relay.close))
+            followers.append(following("relay", relay.step, finish=relay.close))
         if self._post:
             dispatcher = Dispatcher(self._db, self._post.egress, stopping)
-            self._loops += [
-                Loop("notifier", Notifier(self._db, self._post).step, stopping),
-                Loop("webhooks", dispatcher.step, stopping, finish=dispatcher.wait_for_lanes),
+            followers += [
+                following("notifier", Notifier(self._db, self._post).step, feeds=[jobs]),
+                following("webhooks", dispatcher.step, finish=dispatcher.wait_for_lanes),
             ]
+        sequencer = looking("event-sequencer", lambda: sequence_events(self._db, stopping), feeds=followers)
+        self._loops = [sequencer, jobs, *followers]
         for loop in self._loops:
             loop.start()
 
