@@ -20,6 +20,7 @@ from app.db.tx import Tx
 from app.execution.service import runs
 from app.intake.service import access
 from app.intake.service import attachments as files
+from app.kernel.telemetry import metrics, traces
 
 log = structlog.get_logger()
 
@@ -28,13 +29,21 @@ def scan(blobs: Blobs, address: Address | None, db: Database, job: Job) -> None:
     file = db.run(job.tenant_id, lambda tx: _file_of(tx, job))
     if file is None:
         return
-    outcome = _examine(blobs, address, file)
+    with traces.span("scan file"):
+        outcome = _examine(blobs, address, file)
     write_as_job(db, job, partial(_record, outcome))
+    metrics.SCANS.labels(_result(outcome)).inc()
     about = {"tenant_id": str(job.tenant_id), "attachment_id": str(file.id)}
     if isinstance(outcome, str):
         log.warning("scan_delayed", cause=outcome, **about)
     elif outcome.state != ScanState.CLEAN:
         log.warning("attachment_withheld", cause=outcome.state, **about)
+
+
+def _result(outcome: Verdict | str) -> str:
+    if isinstance(outcome, str):
+        return outcome if outcome in (StorageUnavailable.code, AttachmentDamaged.code) else "no-verdict"
+    return outcome.state.lower()
 
 
 def _examine(blobs: Blobs, address: Address | None, file: Attachment) -> Verdict | str:

@@ -17,6 +17,7 @@ from app.db.tx import Tx
 from app.kernel.actor import Origin
 from app.kernel.clock import Clock, system_clock
 from app.kernel.refusal import FieldError, Invalid, Unavailable
+from app.kernel.telemetry import metrics, watches
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -64,8 +65,11 @@ class Database:
             configure=_configure,
             open=True,
         )
+        metrics.POOL_SIZE.inc(pool_size)
 
     def close(self) -> None:
+        if not self._pool.closed:
+            metrics.POOL_SIZE.dec(self._pool.max_size)
         self._pool.close()
 
     def run(
@@ -83,31 +87,39 @@ class Database:
         `wait` bounds the seconds spent waiting for a connection.
         """
         share = self._shares.get(tenant_id) or self._shares.setdefault(tenant_id, BoundedSemaphore(self._share))
-        if not share.acquire(timeout=wait or self._pool.timeout):
-            log.warning("database_unavailable", cause="TenantShareExhausted")
-            raise Unavailable(headers={"Retry-After": "1"})
-        try:
-            return self._retrying(lambda: self._attempt(tenant_id, work, origin, snapshot, wait))
-        finally:
-            share.release()
+        with watches.Transaction() as watch:
+            if not share.acquire(timeout=wait or self._pool.timeout):
+                _note_failure("database_unavailable", "TenantShareExhausted")
+                raise Unavailable(headers={"Retry-After": "1"})
+            try:
+                return self._retrying(lambda: self._attempt(tenant_id, work, origin, snapshot, wait, watch))
+            finally:
+                share.release()
 
     def _retrying(self, transaction: Callable[[], T]) -> T:
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 return transaction()
             except (errors.DeadlockDetected, errors.SerializationFailure, _StaleConnection) as error:
-                log.warning("transaction_retried", cause=type(error).__name__, attempt=attempt)
+                _note_failure("transaction_retried", type(error).__name__, attempt=attempt)
             except (errors.IntegrityError, errors.DataError) as error:
                 raise _as_field_error(error) from error
             except errors.OperationalError as error:
-                log.warning("database_unavailable", cause=type(error).__name__)
+                _note_failure("database_unavailable", type(error).__name__)
                 raise Unavailable(headers={"Retry-After": "1"}) from error
         raise Unavailable(headers={"Retry-After": "1"})
 
     def _attempt(
-        self, tenant_id: UUID, work: Callable[[Tx], T], origin: Origin, snapshot: bool, wait: float | None
+        self,
+        tenant_id: UUID,
+        work: Callable[[Tx], T],
+        origin: Origin,
+        snapshot: bool,
+        wait: float | None,
+        watch: watches.Transaction,
     ) -> T:
         connection = self._pool.getconn(wait)
+        watch.connected()
         tx = Tx(
             connection,
             self.clock,
@@ -136,6 +148,11 @@ class Database:
 
 class _StaleConnection(Exception):
     """The connection broke before the commit was sent, so nothing took effect."""
+
+
+def _note_failure(event: str, cause: str, **more: int) -> None:
+    metrics.DB_FAILURES.labels(cause).inc()
+    log.warning(event, cause=cause, **more)
 
 
 def _as_field_error(error: psycopg.Error) -> Invalid:

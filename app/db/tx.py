@@ -15,6 +15,7 @@ from app.db.sql import Sql, as_json, insert_rows, replacing, update_row
 from app.kernel.actor import Origin
 from app.kernel.canonical import sha256
 from app.kernel.clock import Clock
+from app.kernel.telemetry import traces
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -81,6 +82,8 @@ class Tx:
         self.commit_sent = False
         # What modules keep for the length of the transaction, by a key of their own.
         self.memo: dict[object, Any] = {}
+        # Counts what has happened, which it has not until the commit.
+        self.after_commit: list[Callable[[], None]] = []
         self._connection = connection
         self._clock = clock
         self._now: datetime | None = None
@@ -175,6 +178,8 @@ class Tx:
         self.stage(_COMMIT)
         self.commit_sent = True
         self.flush()
+        for count in self.after_commit:
+            count()
 
     def discard(self) -> None:
         """End without effect. A rollback makes psycopg forget its prepared statements, so it is the last resort."""
@@ -198,7 +203,10 @@ class Tx:
         self._wrote = self._wrote or any(call.sql.writes for call in calls)
         # Each statement still takes its own snapshot when its turn comes, so one that follows a lock sees
         # what was committed during the wait.
-        with self._connection.pipeline():
+        with (
+            traces.span("db round trip", attributes={"db.operation.batch.size": len(calls)}),
+            self._connection.pipeline(),
+        ):
             cursors = [self._connection.execute(call.sql.text, call.params) for call in calls]
         for call, cursor in zip(calls, cursors, strict=True):
             call.rows = cursor.fetchall() if cursor.rownumber is not None else []

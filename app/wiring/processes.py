@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from app.wiring import checks, http
+from app.wiring import checks, http, telemetry
 from app.wiring.build import running_workers
 from app.wiring.errors import CannotRun
 from app.wiring.logs import configure_logging
@@ -26,7 +26,7 @@ def serve(host: str, port: int, processes: int) -> None:
     configure_logging(settings)
     checks.warn_of_misspellings()
     config = http.server_config(_api_of_this_process, settings, grace_seconds=_GRACE_SECONDS, processes=processes)
-    with http.bound(host, port) as listener:
+    with http.bound(host, port) as listener, telemetry.measuring_api(settings, processes):
         log.info("api_listening", address=http.listen(listener), processes=processes)
         if processes == 1:
             uvicorn.Server(config).run([listener])
@@ -44,6 +44,7 @@ def _api_of_this_process() -> FastAPI:
     settings = Settings()
     configure_logging(settings)
     app = build_api(settings)
+    telemetry.trace_while_served(app, settings)
     log.info("api_started", pid=os.getpid())
     return app
 
@@ -52,6 +53,10 @@ def work() -> None:
     settings = checks.for_worker()
     configure_logging(settings)
     checks.warn_of_misspellings()
-    with running_workers(settings):
+    with (
+        telemetry.tracing(settings, "worker"),
+        running_workers(settings) as workers,
+        telemetry.measuring_workers(settings, workers),
+    ):
         log.info("workers_started", kafka=settings.kafka_bootstrap_servers is not None)
         wait_while()

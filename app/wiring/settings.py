@@ -81,6 +81,17 @@ class Settings(BaseSettings):
     """`debug`, `info`, `warning` or `error`. Every level is redacted"""
     log_format: Annotated[Literal["json", "text"], _ANY_CASE] = "json"
     """`json` or `text`, one line for each entry, on standard error"""
+    metrics_port: Annotated[int, Field(ge=0, le=65535)] | None = None
+    """Where `serve` or `worker` answers `/metrics` and `/health/live`, without a token; see
+    [Monitoring](monitoring.md). 0 takes any free port"""
+    metrics_host: str = "127.0.0.1"
+    """The address of that port; `0.0.0.0` for all"""
+    otlp_endpoint: str | None = None
+    """A collector that takes OTLP over HTTP, such as `http://collector:4318`. Without it nothing is traced"""
+    otlp_signals: Annotated[Literal["all", "traces", "metrics"], _ANY_CASE] = "all"
+    """What is sent there: `all`, `traces` or `metrics`"""
+    trace_sample_ratio: Annotated[float, Field(ge=0, le=1)] = 0.1
+    """The share of requests and jobs that are traced. A caller's `traceparent` decides for its own request"""
 
     storage_dir: Path | None = None
     """The folder for files, shared by every API and worker process; see [Attachments](attachments.md). `serve` and
@@ -235,6 +246,16 @@ class Settings(BaseSettings):
         if given is not None and not ((found := _ORIGIN.fullmatch(given)) and int(found["port"] or 0) < 2**16):
             raise ValueError("must be a scheme, a host and at most a port, such as https://files.example")
         return given and given.lower().rstrip("/")
+
+    @field_validator("otlp_endpoint")
+    @classmethod
+    def _is_a_collector(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        found = re.fullmatch(rf"{_ORIGIN.pattern}((?<=/)[\w./-]*)?", given, re.IGNORECASE)
+        if not found or int(found["port"] or 0) >= 2**16 or re.search("/v1/(traces|metrics)/?$", given):
+            raise ValueError("must be an address without a login or /v1/traces, such as http://collector:4318")
+        return given.rstrip("/")
 
     @field_validator("cors_origins", mode="before")
     @classmethod

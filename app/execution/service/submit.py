@@ -27,6 +27,7 @@ from app.kernel.actor import Actor, Role
 from app.kernel.canonical import new_salt
 from app.kernel.etag import Tag
 from app.kernel.ids import new_id
+from app.kernel.telemetry import watches
 from app.policy.service import current as policies
 
 
@@ -68,7 +69,8 @@ def route(tx: Tx, actor: Actor, document: Document, draft: Draft, submitter_id: 
     prior = runs.latest(tx, document)
     ready = sealing.prepare(tx, document, draft, submitter_id)
     try:
-        snapshot = plan(tx, actor, ready, submitter_id)
+        with watches.compilation():
+            snapshot = plan(tx, actor, ready, submitter_id)
     except CannotRoute as refusal:
         sealing.keep_unroutable(tx, actor, document, draft, submitter_id, refusal)
         refusal.facts |= {
