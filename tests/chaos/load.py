@@ -27,6 +27,11 @@ class Load:
     def finished(self):
         return len(self.acknowledged["payment_releases"])
 
+    @property
+    def failed_tries(self):
+        with self._lock:
+            return sum(count for name, count in self.counts.items() if name.startswith("tries"))
+
     def run_client(self):
         with ExitStack() as stack:
             clients = {

@@ -17,6 +17,8 @@ from tests.workers.running import eventually
 
 ROUNDS = int(os.environ.get("ATTESTARY_TEST_CHAOS_ROUNDS", "1"))
 FAULT_SECONDS = float(os.environ.get("ATTESTARY_TEST_CHAOS_FAULT_SECONDS", "0.5"))
+# These last until a client has had to try again. A short outage of the others is waited out by the server.
+FELT = ("an API process is killed", "the key endpoint is down")
 CLIENTS = int(os.environ.get("ATTESTARY_TEST_CHAOS_CLIENTS", "2"))
 
 
@@ -43,9 +45,6 @@ def test_no_fault_loses_or_repeats_anything(kafka, minio):
             checked = site.command("operator", *command)
             assert checked.returncode == 0, checked.stdout + checked.stderr
         assert [entry for each in site.started for entry in each.logged("request_failed")] == []
-        # Or the faults would have passed the clients by, and proved nothing.
-        assert load.counts["tries that met no answer"] > 0
-        assert load.counts["tries that met temporarily-unavailable"] > 0
 
     figures = {"seconds under load": round(seconds), "faults": ROUNDS * 6, "invoices": load.finished, **load.counts}
     figures |= {"longest wait, in seconds": round(load.longest_wait), "events": len(events)}
@@ -64,9 +63,11 @@ def break_everything_under(load, site):
         try:
             work_goes_on()
             for turn in range(ROUNDS):
-                for fault in site.faults(turn).values():
+                for name, fault in site.faults(turn).items():
                     with fault:
+                        before = load.failed_tries
                         time.sleep(FAULT_SECONDS)
+                        eventually(lambda name=name, before=before: name not in FELT or load.failed_tries > before)
                     work_goes_on()
         finally:
             load.stopping.set()
