@@ -3,7 +3,8 @@
 import re
 import smtplib
 import ssl
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -56,6 +57,19 @@ class Smtp:
 
     def send(self, recipient: str, mail: bytes) -> None:
         """Only what the server holds against this recipient or this mail is lasting. All else is an outage."""
+        with self._session() as server:
+            server.sendmail(self.sender.address, [recipient], mail)
+
+    def check(self) -> None:
+        """Go as far as naming the sender, and send nothing. Raises NotSent."""
+        with self._session() as server:
+            server.ehlo_or_helo_if_needed()
+            status, answer = server.mail(self.sender.address)
+            if status != 250:
+                raise smtplib.SMTPSenderRefused(status, answer, self.sender.address)
+
+    @contextmanager
+    def _session(self) -> Iterator[smtplib.SMTP]:
         try:
             with closing(self._connect()) as server:
                 if self.security == "starttls":
@@ -63,7 +77,7 @@ class Smtp:
                     server.starttls(context=self._tls)
                 if self.username and self.password:
                     server.login(self.username, self.password)
-                server.sendmail(self.sender.address, [recipient], mail)
+                yield server
                 # The mail is taken, whatever becomes of the goodbye.
                 with suppress(OSError):
                     server.quit()
