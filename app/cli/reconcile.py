@@ -1,12 +1,15 @@
 """`attestary reconcile`, `attestary repair` and `attestary doctor`."""
 
+import json
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 from uuid import UUID
 
 import typer
 
-from app.cli.terminal import complain
+from app.cli.terminal import complain, say
 from app.wiring.errors import CannotRun
 
 COULD_NOT_CHECK = 2
@@ -25,6 +28,7 @@ Reason = Annotated[str | None, typer.Option(help="Why. It goes into the tenant's
 
 def add_to(cli: typer.Typer) -> None:
     cli.command()(reconcile)
+    cli.command()(doctor)
     cli.add_typer(repairs, name="repair")
 
 
@@ -56,6 +60,38 @@ def reconcile(
             complain(reason)
         status = COULD_NOT_CHECK
     raise typer.Exit(status)
+
+
+def doctor(
+    timeout: Annotated[
+        int, typer.Option(min=1, max=600, metavar="SECONDS", help="How long each dependency has to answer.")
+    ] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Try every dependency that the settings name, and tell what to do about each that fails.
+
+    Run it with the settings of `serve` or `worker`. Exits with 0 if none fails, and with 1 otherwise.
+    """
+    from app.wiring import checks, logs
+    from app.wiring.doctor import Result, examine
+
+    try:
+        settings = checks.for_doctor()
+    except CannotRun as refusal:
+        results = [Result("settings", "FAILED", reason) for reason in refusal.reasons]
+    else:
+        logs.configure_logging(settings)
+        checks.warn_of_misspellings()
+        logs.configure_logging(settings.model_copy(update={"log_level": "error"}))
+        results = examine(settings, timeout)
+    failed = sum(result.status == "FAILED" for result in results)
+    if as_json:
+        say(json.dumps({"status": "FAILED" if failed else "OK", "checks": [asdict(result) for result in results]}))
+    else:
+        for result in results:
+            say(f"{result.name:<13} {result.status:<8} {result.detail}")
+        say(f"FAILED. Checks that failed: {failed}." if failed else "OK. No check failed.")
+    raise typer.Exit(1 if failed else 0)
 
 
 @repairs.command()
@@ -107,8 +143,6 @@ def rescan_file(
 
 
 def _repair(name: str, slug: str, apply: bool, reason: str | None, *arguments: object) -> None:
-    from functools import partial
-
     from app.cli.reconcile_repair import run_repair
     from app.operations.reconcile import repairs as known
 

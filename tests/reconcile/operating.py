@@ -2,6 +2,8 @@
 
 import json
 import logging
+import sys
+import threading
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -22,7 +24,10 @@ def _logging_put_back():
     """A command sets up logging for its process, onto a stream that is closed when it ends."""
     config, root = structlog.get_config(), logging.getLogger()
     handlers, level = root.handlers[:], root.level
+    hooks = sys.excepthook, sys.unraisablehook, threading.excepthook
     yield
+    sys.excepthook, sys.unraisablehook, threading.excepthook = hooks
+    logging.captureWarnings(False)
     structlog.configure(**config)
     root.handlers[:] = handlers
     root.setLevel(level)
