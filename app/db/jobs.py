@@ -110,9 +110,10 @@ def enqueue(tx: Tx, kind: str, payload: Json, *, due_at: datetime | None = None,
     # Derived, so the id of a job that exists already is known without a round trip.
     job_id = new_id() if dedupe_key is None else derived_id(tx.tenant_id, repr(("job", kind, dedupe_key)))
     job = {"kind": kind, "dedupe_key": dedupe_key, "payload": payload, "due_at": due_at or tx.now}
-    tx.insert(jobs, {"id": job_id, "created_at": tx.now, **job}, on_conflict="on conflict do nothing")
+    # In this order, or pruning could take a cancelled job between the two, and neither would have any effect.
     if dedupe_key is not None:
         tx.stage(_REVIVE, **job)
+    tx.insert(jobs, {"id": job_id, "created_at": tx.now, **job}, on_conflict="on conflict do nothing")
     return job_id
 
 

@@ -43,11 +43,11 @@ class Rule:
     start: object = UUID(int=0)
 
     def statement(self) -> Sql:
-        # A row that a command rewrites in the meantime has a new address, and so stays.
+        # The condition stands twice, so that it is tested again on a row that a command has renewed in the meantime.
         return Sql(
             f"""
             with gone as (
-                delete from {self.table} where ctid = any (array(
+                delete from {self.table} it where {self.expired} and ctid = any (array(
                     select ctid from {self.table} it
                      where tenant_id = :tenant and {self.key} >= :start and {self.expired}
                      order by {self.key} limit :batch))
