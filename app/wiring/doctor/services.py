@@ -31,7 +31,7 @@ from app.workers import KafkaSettings
 _PROBE = b"Attestary checks that this can be stored and scanned."
 _SCANNER_ADVICE = {
     "scanner-unreachable": "clamd cannot be reached. Start it, or correct ATTESTARY_SCANNER.",
-    "scanner-ignores-limits": "clamd passes files that are beyond its limits. Set AlertExceedsMax yes, with ScanArchive on.",
+    "scanner-ignores-limits": "clamd passes files beyond its limits. Set AlertExceedsMax yes, with ScanArchive on.",
     "scanner-ignores-encryption": "clamd passes encrypted files. Set AlertEncrypted yes, with ScanPDF on.",
 }
 _MAIL_ADVICE = {
