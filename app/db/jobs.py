@@ -16,6 +16,7 @@ from app.db.tables import jobs
 from app.db.tx import Tx
 from app.kernel.canonical import Json
 from app.kernel.ids import derived_id, new_id
+from app.kernel.telemetry.watches import with_trace
 
 LEASE = timedelta(seconds=60)
 MAX_ATTEMPTS = 10
@@ -109,7 +110,8 @@ def enqueue(tx: Tx, kind: str, payload: Json, *, due_at: datetime | None = None,
     """
     # Derived, so the id of a job that exists already is known without a round trip.
     job_id = new_id() if dedupe_key is None else derived_id(tx.tenant_id, repr(("job", kind, dedupe_key)))
-    job = {"kind": kind, "dedupe_key": dedupe_key, "payload": payload, "due_at": due_at or tx.now}
+    due_at = due_at or tx.now
+    job = {"kind": kind, "dedupe_key": dedupe_key, "payload": with_trace(payload, due_at - tx.now), "due_at": due_at}
     # In this order, or pruning could take a cancelled job between the two, and neither would have any effect.
     if dedupe_key is not None:
         tx.stage(_REVIVE, **job)
