@@ -89,8 +89,11 @@ PARKED_STREAMS = _paged(
         where tenant_id = :tenant and destination = :destination and attempt_count > 0 and parked_at is not null""",
     "document_id",
 )
+# Without the offset, the planner hashes all of the tenant's operations for every page.
 _OF_AN_OPERATION = """exists (select from operations
-                               where (tenant_id, kind, cast(id as text)) = (job.tenant_id, job.kind, job.dedupe_key))"""
+                               where (tenant_id, id, kind)
+                                     = (:tenant, cast(job.payload ->> 'operationId' as uuid), job.kind)
+                              offset 0)"""
 _JOBS = f"""select job.id, job.kind, job.state, job.last_error_code as error_code,
                    coalesce(job.finished_at, job.due_at) as since, {_OF_AN_OPERATION} as of_an_operation
               from jobs job where job.tenant_id = :tenant"""
