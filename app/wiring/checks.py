@@ -70,6 +70,11 @@ def for_migration() -> Settings:
     return _read(("database_url",), _reachable)
 
 
+def for_doctor() -> Settings:
+    """Only their form. What they name is for the probes to try."""
+    return _read((), _no_dev_issuer)
+
+
 def for_development() -> Settings:
     return _read((), storage_faults, archive_faults, _reachable)
 
