@@ -28,7 +28,7 @@ run: .venv/.runtime ## Serve with an embedded PostgreSQL and a demo company (ARG
 	exec $(BIN)/attestary dev $(ARGS)
 
 test: install ## Run the tests (ARGS="-k delegation")
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 fuzz: install ## Send generated requests to every route, many more than `make test` does
 	ATTESTARY_TEST_FUZZ_EXAMPLES=50 ATTESTARY_TEST_FUZZ_SEED=$$$$ $(MAKE) test ARGS="tests/api/test_fuzzing.py $(ARGS)"

@@ -16,3 +16,10 @@ pytest_plugins = [
     "tests.support.fixtures",
     "tests.support.browser",
 ]
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Files with slow tests go first, or one core would finish them while the others stand idle."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)

@@ -41,7 +41,7 @@ def test_no_fault_loses_or_repeats_anything(kafka, minio):
         events = site.sql("select document_id::text, id::text from outbox_events order by document_event_sequence")
         records = [(each.key.decode(), json.loads(each.value)["eventId"]) for each in kafka.read(site.topic)]
         assert by_document(dict.fromkeys(records)) == by_document(events)
-        for command in (("audit", "verify"), ("reconcile",)):
+        for command in (("audit", "verify"), ("reconcile", "--no-grace")):
             checked = site.command("operator", *command)
             assert checked.returncode == 0, checked.stdout + checked.stderr
         assert [entry for each in site.started for entry in each.logged("request_failed")] == []
