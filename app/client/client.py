@@ -11,6 +11,7 @@ from uuid import UUID
 
 import httpx2
 
+from .errors import ClientError, ReleaseVoided
 from .models import (
     Acknowledgement,
     Decision,
@@ -176,12 +177,28 @@ class Client:
         """Ask just before paying, and pay only if this returns."""
         money = {"value": amount, "currency": currency}
         body = _given(amount=money, payeeAccount=payee_account, paymentRef=payment_ref, lineNo=line_no)
-        return self.request("POST", f"/documents/{_segment(document_id)}/releases", body, key=key).read(Release)
+        answer = self.request("POST", f"/documents/{_segment(document_id)}/releases", body, key=key)
+        return self._standing(answer, [answer.read(Release)])[0]
 
     def release_lines(self, proposal_id: Id, payment_ref: str, *, key: str | None = None) -> list[Release]:
         """Every line of a payment proposal, or none."""
         path = f"/documents/{_segment(proposal_id)}/releases/batch"
-        return self.request("POST", path, {"paymentRef": payment_ref}, key=key).read(Releases).items
+        answer = self.request("POST", path, {"paymentRef": payment_ref}, key=key)
+        return self._standing(answer, answer.read(Releases).items)
+
+    def _standing(self, answer: Answer, releases: list[Release]) -> list[Release]:
+        """A replay is the first answer and no new check, so it says RELEASED of what has been voided since."""
+        if not answer.replayed:
+            return releases
+        try:
+            now = map(Release.model_validate, self.pages(f"/documents/{releases[0].document_id}/releases"))
+            standing = {each.release_id for each in now if each.state == "RELEASED"}
+            if voided := [each.release_id for each in releases if each.release_id not in standing]:
+                raise ReleaseVoided(voided)
+        except ClientError as error:
+            error.idempotency_key = answer.response.request.headers["idempotency-key"]
+            raise
+        return releases
 
     def void(self, release_id: Id, reason: str, *, key: str | None = None) -> Release:
         return self.request("POST", f"/releases/{_segment(release_id)}/void", {"reason": reason}, key=key).read(Release)
@@ -195,6 +212,7 @@ class Client:
         version_id: Id,
         downstream_ref: str | None = None,
         error_code: str | None = None,
+        message: str | None = None,
         key: str | None = None,
     ) -> Acknowledgement:
         """`event_id` and `version_id` are those of the event that told of the approval."""
@@ -204,6 +222,7 @@ class Client:
             state=state,
             downstreamRef=downstream_ref,
             errorCode=error_code,
+            message=message,
         )
         path = f"/documents/{_segment(document_id)}/acknowledgements"
         return self.request("POST", path, body, key=key).read(Acknowledgement)

@@ -1,6 +1,7 @@
 """What a call raises."""
 
 from typing import Any
+from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict
 
@@ -34,6 +35,14 @@ class UnexpectedAnswer(ClientError):
     def __init__(self, host: str, status: int) -> None:
         super().__init__(f"{host} answers {status}, and not as Attestary does.")
         self.status = status
+
+
+class ReleaseVoided(ClientError):
+    """The key is that of an earlier request for a release, which no longer stands."""
+
+    def __init__(self, release_ids: list[UUID]) -> None:
+        super().__init__("This payment was released before and has been voided since. Do not pay it.")
+        self.release_ids = release_ids
 
 
 class Problem(ClientError):

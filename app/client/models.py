@@ -95,6 +95,7 @@ class Release(Model):
     document_id: UUID
     line_no: int | None
     amount: Money | None
+    payee_account: str | None
     payment_ref: str | None
 
 

@@ -77,7 +77,8 @@ class Transport:
         key: str | None = None,
     ) -> Answer:
         key = None if method == "GET" else key or str(uuid4())
-        headers = {name: value for name, value in (("Idempotency-Key", key), ("If-Match", etag)) if value}
+        given = (("Idempotency-Key", "key", key), ("If-Match", "etag", etag))
+        headers = {header: _sendable(name, value) for header, name, value in given if value}
         query = {name: to_jsonable_python(_plain(value)) for name, value in (params or {}).items() if value is not None}
         if body is not None:
             headers["Content-Type"] = "application/json"
@@ -105,7 +106,7 @@ class Transport:
         for attempt in itertools.count(1):
             wait = 0.5 * 2 ** (attempt - 1)
             content = source if source is None or isinstance(source, bytes) else _chunks(source, size)
-            signed = headers | {"Authorization": f"Bearer {self._token()}"}
+            signed = headers | {"Authorization": f"Bearer {_sendable('token', self._token().strip())}"}
             try:
                 response = self._http.request(method, path, params=query or None, headers=signed, content=content)
             except httpx2.RequestError as error:
@@ -128,6 +129,13 @@ class Transport:
                     break
             self._sleep(wait)
         return response
+
+
+def _sendable(name: str, value: str) -> str:
+    """The HTTP library would refuse it as if the network had failed, and quote it, even if it is a token."""
+    if not (value and value.isascii() and value.isprintable() and value == value.strip()):
+        raise ValueError(f"The {name} must be printable ASCII, not empty, and with no space at either end.")
+    return value
 
 
 def _plain(value: object) -> object:

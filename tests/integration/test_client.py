@@ -49,6 +49,34 @@ def test_a_payment_file_is_released_whole_and_a_line_voided(company, client_of):
     assert erp.void(second.release_id, "The bank turned it away.").state == "VOIDED"
 
 
+def test_a_replayed_release_is_returned_only_while_it_stands(company, client_of):
+    company.publishes(template(step("one", "hanna"), types=["SUPPLIER_INVOICE", "PAYMENT_PROPOSAL"]))
+    invoice, proposal = paying.approved(company), paying.approved_proposal(company, paying.line(None, "10.00"))
+    erp = client_of("erp")
+
+    for ask in (
+        lambda: erp.release(invoice.id, "10.00", "SEK", payee_account=paying.IBAN, payment_ref="run-1", key="one"),
+        lambda: erp.release_lines(proposal.id, "run-1", key="all")[0],
+    ):
+        release = ask()
+        assert (ask(), release.payee_account) == (release, paying.IBAN)
+        erp.void(release.release_id, "The account is a fraud's.")
+        with pytest.raises(api.ReleaseVoided) as refused:
+            ask()
+        assert refused.value.release_ids == [release.release_id]
+
+
+def test_a_token_may_end_its_line_and_one_that_cannot_be_sent_is_never_quoted(company):
+    url, token = str(company.http.base_url), company.deployment.token("erp")
+    with api.Client(url, company.slug, token + "\n") as erp:
+        assert erp.request("GET", "/me").json()["ref"] == "erp"
+        with pytest.raises(ValueError, match="The key must be printable ASCII"):
+            erp.request("POST", "/documents", {}, key="körning-7")
+    with api.Client(url, company.slug, "secret\nwords") as erp, pytest.raises(ValueError, match="token") as refused:
+        erp.request("GET", "/me")
+    assert "secret" not in str(refused.value)
+
+
 def test_a_key_of_ones_own_makes_a_repeat_harmless(acme, client_of):
     first, again = (
         client_of("erp").create_document("SUPPLIER_INVOICE", content(displayRef="F-1"), key="row-7") for _ in "12"
