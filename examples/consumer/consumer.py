@@ -86,7 +86,8 @@ class Consumer:
         match event.event_type, event.event_version:
             case "attestation.workflow.approved", 1:
                 payable = str(document.id), document.external_ref, str(document.version_id), str(event.event_id)
-                self.books.run("insert into payables values (?, ?, ?, ?)", *payable)
+                # After a restore, a document can be approved again with no `superseded` in between.
+                self.books.run("insert or replace into payables values (?, ?, ?, ?)", *payable)
             case "attestation.workflow.superseded", 1:
                 self.books.run("delete from payables where document_id = ?", str(document.id))
         self.books.run(

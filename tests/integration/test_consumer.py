@@ -125,6 +125,16 @@ def test_after_a_restore_it_goes_back_to_the_last_shared_position(acme, invoice,
     assert (consumer.books.counts(), consumer.books.bookmark("epoch")) == ({"applied": 8, "duplicates": 3}, 2)
 
 
+def test_an_approval_that_is_given_again_after_a_restore_replaces_the_first(invoice, consumer):
+    events = consumer.client.events().items
+    later = events[-1].document.model_copy(update={"event_sequence": len(events) + 1})
+    again = events[-1].model_copy(update={"event_id": uuid4(), "document": later, "stream_epoch": 2})
+
+    consumer.take([*events, again], {})
+
+    assert consumer.books.run("select approval_event_id from payables") == [(str(again.event_id),)]
+
+
 def test_the_command_reads_the_feed_and_a_replay_changes_nothing(acme, invoice, tmp_path):
     command = [sys.executable, "-m", "examples.consumer", "--url", str(acme.http.base_url), "--tenant", acme.slug]
     command += ["--books", tmp_path / "books.sqlite", "--once", "--replay"]
