@@ -2,11 +2,13 @@
 
 import json
 
+import pytest
 from structlog.testing import capture_logs
 
+from app.notifications.service import planning
 from app.workers.notifier import ATTEMPTS
 from tests.deliveries.office import PUBLIC_URL, anna_decides, fates, invoice, prefers, told
-from tests.support import lifecycle
+from tests.support import lifecycle, paying
 from tests.support.company import ok, refusal
 from tests.support.policies import invoice_of, member, money, payslip_of, step, template
 
@@ -103,17 +105,65 @@ def test_a_message_that_has_lost_its_point_is_dropped(acme, mail, mailpit, clock
     assert out_of_reach.waiting_for == ["carl"]
 
 
-def test_a_suspended_tenants_messages_wait_for_it(company, mail, clock):
+def platform_sets(company, column, value):
+    change = f"update tenants set {column} = %s, configuration_stamp = gen_random_uuid() where id = %s"
+    company.deployment.sql(change, value, company.id)
+
+
+@pytest.mark.parametrize(
+    ("column", "away", "back"), [("status", "SUSPENDED", "ACTIVE"), ("home_region", "eu-west", "default")]
+)
+def test_the_messages_of_a_suspended_or_moved_tenant_wait_for_it(company, mail, clock, column, away, back):
     anna_decides(company)
     invoice(company.erp)
-    change = "update tenants set status = %s, configuration_stamp = gen_random_uuid() where id = %s"
-    company.deployment.sql(change, "SUSPENDED", company.id)
+    platform_sets(company, column, away)
     assert mail() == []
 
-    company.deployment.sql(change, "ACTIVE", company.id)
+    platform_sets(company, column, back)
     clock.advance(minutes=5)
 
     assert told(mail()) == ["anna: To decide"]
+
+
+def test_a_closed_tenant_is_sent_nothing_and_its_digests_end(company, mail, clock):
+    anna_decides(company, notifications={"initial": "DIGEST"})
+    invoice(company.erp)
+    assert mail() == []
+    platform_sets(company, "status", "CLOSED")
+    clock.advance(days=4)
+
+    assert mail() == []
+    assert [(row.kind, row.state) for row in company.rows("notifications")] == [("DIGEST", "DROPPED")]
+
+
+def test_a_delegate_hears_once_of_the_tasks_that_are_open_when_the_delegation_begins(company, mail, clock, monkeypatch):
+    monkeypatch.setattr(planning, "TASKS_PER_TURN", 1)
+    anna_decides(company)
+    *_, decided = (invoice(company.erp) for _ in range(3))
+    assert told(mail()) == ["anna: To decide"] * 3
+    ok(lifecycle.revokes(company.anna, ok(lifecycle.delegates(company.anna, company.bo), 201)), 204)
+    ok(lifecycle.delegates(company.anna, company.carl, starts_in_days=1, days=1), 201)
+    ok(lifecycle.delegates(company.anna, company.carl, starts_in_days=3, days=1), 201)
+    company.anna.approves(decided)
+    assert mail() == []
+
+    clock.advance(days=1)
+    assert told(mail()) == ["carl: To decide"] * 2
+    clock.advance(days=2)
+    assert mail() == []
+
+
+def test_a_failure_that_has_passed_is_told_to_nobody(company, mail):
+    anna_decides(company)
+    passed, lasting = invoice(company.erp), invoice(company.erp)
+    for each in (passed, lasting):
+        company.anna.approves(each)
+        case_id = paying.fails(company.erp, each)
+    ok(paying.acknowledges(company.erp, passed, "POSTED"), 201)
+
+    (sent,) = mail()
+
+    assert (told([sent]), case_id in sent["Text"]) == (["wanda: To put right"], True)
 
 
 def test_an_assignment_that_met_a_pause_goes_out_on_resuming(company, mail, mailpit, clock):

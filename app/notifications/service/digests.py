@@ -31,7 +31,9 @@ def follow(tx: Tx, ended: Notification) -> None:
     member = roster.by_id[ended.recipient_membership_id]
     choices = store.choices(tx, [member.membership_id])[member.membership_id]
     preferences = choices.preferences
-    if not roster.is_active(member, tx.now) or ended.channel not in timing.channels(Kind.DIGEST, member, choices):
+    # A closed tenant's abandoned tasks wait for ever.
+    is_served = roster.tenant.status != "CLOSED" and roster.is_active(member, tx.now)
+    if not is_served or ended.channel not in timing.channels(Kind.DIGEST, member, choices):
         return
     tasks, more = waiting(tx, member)
     if more or any(timing.is_gathered(run, preferences) for run, _ in tasks):

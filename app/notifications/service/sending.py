@@ -8,10 +8,12 @@ from uuid import UUID
 
 import structlog
 
+from app.authz.service import DELEGATION_BEGINS
 from app.db import jobs
 from app.db.database import Database
 from app.db.jobs import Handler, Job
 from app.db.tx import Tx
+from app.directory.model.standing import DEFAULT_REGION
 from app.directory.service import current as directory
 from app.execution.service import runs
 from app.kernel.refusal import Unavailable
@@ -20,9 +22,10 @@ from app.notifications.channels import chat, mail
 from app.notifications.model import NUDGES, Kind, Message, Notification, NotSent, State
 from app.notifications.rules import audience, timing
 from app.notifications.rules.composing import Composer, one_line
-from app.notifications.service import digests, preferences, queue
+from app.notifications.service import digests, planning, preferences, queue
 from app.outbox.egress.client import Egress
 from app.policy.service import current as policies
+from app.queries import downstream
 
 log = structlog.get_logger()
 
@@ -43,10 +46,16 @@ class Post:
     public_url: str | None
     mailer: mail.Mailer | None = None
     egress: Egress = field(default_factory=Egress)
+    region: str = DEFAULT_REGION
 
 
 def handlers(post: Post) -> Mapping[str, Handler]:
-    return dict.fromkeys(queue.JOB_KINDS.values(), partial(_deliver, post))
+    return {
+        **dict.fromkeys(queue.JOB_KINDS.values(), partial(_deliver, post)),
+        DELEGATION_BEGINS: lambda db, job: db.run(
+            job.tenant_id, lambda tx: planning.plan_for_delegate(tx, job, can_mail=post.mailer is not None)
+        ),
+    }
 
 
 def _deliver(post: Post, db: Database, job: Job) -> None:
@@ -72,7 +81,8 @@ def _prepare(tx: Tx, post: Post, job: Job) -> Callable[[], None] | None:
     if notification is None:
         return None
     roster, kind = directory.roster(tx), Kind(notification.kind)
-    if roster.tenant.status == "SUSPENDED":
+    # What a tenant that has moved left behind is out of date, and its new region sends its own messages.
+    if roster.tenant.status == "SUSPENDED" or roster.tenant.home_region != post.region:
         jobs.postpone(tx, job, tx.now + _LOOK_AGAIN)
         return None
     member = roster.by_id[notification.recipient_membership_id]
@@ -114,6 +124,9 @@ def _message(tx: Tx, notification: Notification, composer: Composer) -> Message 
         return composer.test(notification)
     run = runs.load(tx, {workflow_id: notification.document_id})[workflow_id]
     if notification.recipient_membership_id not in audience.of(kind, notification.subject_id, run, runs.world(tx)):
+        return "outdated"
+    case_id = notification.subject_id if kind is Kind.REMEDIATION else None
+    if case_id and downstream.case_has_ended(tx, notification.document_id, case_id):
         return "outdated"
     if kind in NUDGES and store.has_later_nudge(tx, notification):
         return "superseded"
