@@ -6,6 +6,8 @@ alter table documents
     add constraint documents_payment_needs_approval check (payment_state in ('NONE', 'VOIDED') or state = 'APPROVED');
 create index documents_unacknowledged on documents (tenant_id, id)
     where state = 'APPROVED' and downstream_state = 'NOT_STARTED';
+create index documents_midway on documents (tenant_id, id)
+    where state = 'APPROVED' and downstream_state <> 'NOT_STARTED' and payment_state <> 'PAID';
 create trigger paid_for_good before update of payment_state on documents for each row
     when (old.payment_state = 'PAID' and new.payment_state <> 'PAID') execute function refuse_change();
 

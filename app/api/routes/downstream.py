@@ -103,6 +103,21 @@ class UnacknowledgedApprovals(Page[UnacknowledgedApproval]):
     pass
 
 
+class StalledFilter(Paging):
+    moved_until: Instant | None = None
+    """Leaves out what has moved since."""
+    document_type: Code | None = None
+
+
+class StalledApproval(UnacknowledgedApproval):
+    moved_at: Instant
+    """When an acknowledgement was last applied."""
+
+
+class StalledApprovals(Page[StalledApproval]):
+    pass
+
+
 @routes.command(
     "POST",
     "/documents/{documentId}/acknowledgements",
@@ -179,23 +194,42 @@ def list_unacknowledged_approvals(call: CurrentCall, filters: Annotated[Unacknow
     """Approved documents that no other system has taken any further, of those you see. Oldest document first."""
 
     def query(tx: Tx, actor: Actor) -> UnacknowledgedApprovals:
-        if filters.document_type and filters.document_type not in policies.policy(tx).types:
-            raise Invalid(errors=[FieldError("/documentType", "unknown-reference", "There is no such document type.")])
+        _require_known(tx, filters.document_type)
         pager, until = call.pager(tx, actor, filters), filters.approved_until or tx.now
         found = reading.unacknowledged(tx, actor, filters.document_type, until, pager.after_id, pager.limit + 1)
         waiting, cursor = pager.cut(found, lambda each: each.document.id)
-        items = [
-            UnacknowledgedApproval(
-                document=views.downstream_document(each.document, each.summary),
-                document_version_id=each.approval.document_version_id,
-                event_id=each.approval.event_id,
-                approved_at=each.approval.approved_at,
-            )
-            for each in waiting
-        ]
-        return UnacknowledgedApprovals(items=items, next_cursor=cursor)
+        return UnacknowledgedApprovals(items=list(map(_approval_view, waiting)), next_cursor=cursor)
 
     return call.read(query)
+
+
+@routes.query("/stalled-approvals", *_READERS, response=StalledApprovals)
+def list_stalled_approvals(call: CurrentCall, filters: Annotated[StalledFilter, Query()]) -> Response:
+    """Approved documents that are partway along their downstream path, of those you see. Oldest document first."""
+
+    def query(tx: Tx, actor: Actor) -> StalledApprovals:
+        _require_known(tx, filters.document_type)
+        pager, until = call.pager(tx, actor, filters), filters.moved_until or tx.now
+        found = reading.stalled(tx, actor, filters.document_type, until, pager.after_id, pager.limit + 1)
+        waiting, cursor = pager.cut(found, lambda each: each.document.id)
+        items = [StalledApproval(**dict(_approval_view(each)), moved_at=each.since) for each in waiting]
+        return StalledApprovals(items=items, next_cursor=cursor)
+
+    return call.read(query)
+
+
+def _require_known(tx: Tx, document_type: str | None) -> None:
+    if document_type and document_type not in policies.policy(tx).types:
+        raise Invalid(errors=[FieldError("/documentType", "unknown-reference", "There is no such document type.")])
+
+
+def _approval_view(waiting: reading.Waiting) -> UnacknowledgedApproval:
+    return UnacknowledgedApproval(
+        document=views.downstream_document(waiting.document, waiting.summary),
+        document_version_id=waiting.approval.document_version_id,
+        event_id=waiting.approval.event_id,
+        approved_at=waiting.approval.approved_at,
+    )
 
 
 @routes.query("/remediation-cases", *_READERS, response=RemediationCases)

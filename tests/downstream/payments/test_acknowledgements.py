@@ -5,6 +5,7 @@ from tests.support.company import ok, pointers, refusal
 from tests.support.lifecycle import event_names, on_document
 from tests.support.paying import acknowledges, approval_of, approved, fails, on_case
 from tests.support.policies import document, payslip_of, step, template
+from tests.web.support import Visitor
 
 
 def told(answer):
@@ -156,6 +157,34 @@ def test_a_tenants_own_path_is_followed_and_what_comes_after_paid_is_paid(acme):
 
     assert told(acknowledges(acme.erp, grant, "REPORTED")) == ("APPLIED", "REPORTED")
     assert refusal(on_document(acme.erp, grant, "amend")) == (409, "already-paid")
+
+
+def test_a_document_that_stops_partway_is_listed_from_its_last_move(deployment, clock):
+    acme = paying.paying_company(deployment)
+    stuck, moving, paid, failed, amended, _ = (approved(acme) for _ in range(6))
+    salaries = paying.approve(acme, acme.payer.submits(paying.proposal_of(paying.line(None), isPayroll=True)))
+    payslip = paying.approve(acme, acme.pia.submits(payslip_of("1.00 SEK")))
+    for each in (stuck, moving, paid, failed, amended, salaries):
+        ok(acknowledges(acme.payer, each, "EXPORTED"), 201)
+    cutoff = clock().isoformat()
+    clock.advance(hours=1)
+    for each, state in ((stuck, "EXPORTED"), (moving, "POSTED"), (paid, "PAID"), (payslip, "PAYROLL_FINALIZED")):
+        ok(acknowledges(acme.payer, each, state), 201)
+    fails(acme.erp, failed)
+    ok(on_document(acme.erp, amended, "amend"))
+
+    def stalled(person, **filters):
+        return [each["document"]["id"] for each in ok(person.get("/stalled-approvals", **filters))["items"]]
+
+    assert stalled(acme.payer) == [stuck.id, moving.id, salaries.id]
+    assert stalled(acme.payer, documentType="PAYMENT_PROPOSAL") == [salaries.id]
+    assert (stalled(acme.wanda, movedUntil=cutoff), stalled(acme.sam)) == ([stuck.id], [])
+    first = ok(acme.wanda.get("/stalled-approvals", limit=1))
+    assert stalled(acme.wanda, limit=1, cursor=first["nextCursor"]) == [moving.id]
+
+    page = Visitor(acme.wanda).open("/remediation").follow("Not finished")
+    assert ("Exported" in page.text, "Posted" in page.text, len(page.texts("//tbody//a"))) == (True, True, 2)
+    assert len(page.press("Show", hours="1").texts("//tbody//a")) == 1
 
 
 def test_the_lists_hold_what_waits_and_only_what_the_reader_may_see(deployment, clock):

@@ -40,6 +40,12 @@ def means_paid(path: Sequence[str], state: str) -> bool:
     return state == "ARCHIVED" or ("PAID" in path and state in path[path.index("PAID") :])
 
 
+def midway(path: Sequence[str]) -> tuple[str, ...]:
+    """The states from which a document has further to go. Archiving may take years, so none waits for that."""
+    work = [state for state in path if state != "ARCHIVED"]
+    return tuple(state for state in work[:-1] if not means_paid(path, state))
+
+
 def trouble(found: Outcome, state: str) -> Cause | None:
     """What somebody has to look into, also where the document's state does not move."""
     if found in (Outcome.LATE, Outcome.NOT_APPROVED):

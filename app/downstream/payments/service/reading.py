@@ -43,6 +43,8 @@ class Waiting:
     document: Document
     kind: DocumentType
     summary: Summary
+    # When it was approved, or last moved.
+    since: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,13 +133,20 @@ def unacknowledged(
         if progress.path_of(kind.definition.downstream_states) and document_type in (None, key)
     ]
     found = queries.unacknowledged(tx, actor, types, until, after, limit)
-    ids = [each.document_id for each in found]
-    summaries, documents = access.ask_summaries(tx, ids), _listed(tx, ids)
-    pairs = ((each, documents[each.document_id]) for each in found)
-    return [
-        Waiting(each, waiting, kinds[waiting.document_type], summaries.get().get(waiting.id, Summary()))
-        for each, waiting in pairs
+    return _waiting(tx, [(each, each.approved_at) for each in found])
+
+
+def stalled(
+    tx: Tx, actor: Actor, document_type: str | None, until: datetime, after: UUID | None, limit: int
+) -> list[Waiting]:
+    """Those that another system has taken up, and has not moved since `until`. One that failed has a case instead."""
+    stages = [
+        (key, state)
+        for key, kind in policies.policy(tx).types.items()
+        if document_type in (None, key)
+        for state in progress.midway(progress.path_of(kind.definition.downstream_states))
     ]
+    return _waiting(tx, acknowledgements.stalled(tx, actor, stages, until, after, limit))
 
 
 def show(tx: Tx, actor: Actor, found: Sequence[Case], documents: Iterable[Document]) -> list[ShownCase]:
@@ -156,6 +165,16 @@ def show(tx: Tx, actor: Actor, found: Sequence[Case], documents: Iterable[Docume
             progress.on_case(actor, by_id[each.document_id], each),
         )
         for each in found
+    ]
+
+
+def _waiting(tx: Tx, found: Sequence[tuple[Approval, datetime]]) -> list[Waiting]:
+    ids, kinds = [each.document_id for each, _ in found], policies.policy(tx).types
+    summaries, documents = access.ask_summaries(tx, ids), _listed(tx, ids)
+    rows = ((each, documents[each.document_id], since) for each, since in found)
+    return [
+        Waiting(each, waiting, kinds[waiting.document_type], summaries.get().get(waiting.id, Summary()), since)
+        for each, waiting, since in rows
     ]
 
 

@@ -44,13 +44,14 @@ def cases(page: Page) -> Response:
 
 @pages.get("/remediation/unacknowledged")
 def unacknowledged(page: Page) -> Response:
-    hours = _WAITS.get(page.query.get("hours"), 0)
+    hours, stalled = _WAITS.get(page.query.get("hours"), 0), page.query.get("show") == "stalled"
+    listing = reading.stalled if stalled else reading.unacknowledged
 
     def query(tx: Tx, actor: Actor) -> list[reading.Waiting]:
-        return reading.unacknowledged(tx, actor, None, tx.now - timedelta(hours=hours), _after(page), PAGE_SIZE + 1)
+        return listing(tx, actor, None, tx.now - timedelta(hours=hours), _after(page), PAGE_SIZE + 1)
 
     shown, cursor = _cut(page, page.read(query), lambda each: each.document.id)
-    return page.render("remediation/unacknowledged.html", waiting=shown, cursor=cursor, hours=hours)
+    return page.render("remediation/unacknowledged.html", waiting=shown, cursor=cursor, hours=hours, stalled=stalled)
 
 
 @pages.get("/remediation/{case_id:uuid}")
