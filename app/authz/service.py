@@ -14,6 +14,7 @@ from app.authz import errors, store
 from app.authz.model import Delegation, DelegationScope
 from app.authz.rules.actors import against_scope
 from app.authz.rules.delegations import Delegations, require_room_for
+from app.db import jobs
 from app.db.cache import StampedCache
 from app.db.tx import Tx
 from app.directory.model.roster import Roster
@@ -24,6 +25,9 @@ from app.kernel.etag import Tag
 from app.kernel.ids import new_id
 from app.kernel.model import Instant, Model
 from app.kernel.refusal import FieldError, NotFound, require_valid
+
+# The job that tells a delegate of the tasks that are open already.
+DELEGATION_BEGINS = "delegation-begins"
 
 _OVERSEERS = (Role.WORKFLOW_ADMIN, Role.AUDITOR)
 _standing: StampedCache[Delegations] = StampedCache()
@@ -94,6 +98,8 @@ def create(tx: Tx, actor: Actor, new: NewDelegation, document_types: Collection[
     directory.change_configuration(tx)
     delegation = as_of_now()
     store.add(tx, delegation, new.reason)
+    payload = {"delegationId": str(delegation.id), "delegateId": str(delegation.delegate_membership_id)}
+    jobs.enqueue(tx, DELEGATION_BEGINS, payload, due_at=delegation.valid_from)
     _record(tx, actor, "DELEGATION_CREATED", delegation)
     return delegation
 

@@ -81,6 +81,12 @@ documents = tenant_table(
         postgresql_where=text("state = 'APPROVED' and downstream_state = 'NOT_STARTED'"),
     ),
     Index(
+        "documents_midway",
+        "tenant_id",
+        "id",
+        postgresql_where=text("state = 'APPROVED' and downstream_state <> 'NOT_STARTED' and payment_state <> 'PAID'"),
+    ),
+    Index(
         "documents_case_number",
         "tenant_id",
         "legal_entity_ref",

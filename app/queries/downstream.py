@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Integer, Text, Uuid, any_, exists, or_, select
+from sqlalchemy import ARRAY, ColumnElement, Integer, Select, Text, Uuid, any_, exists, or_, select
 
 from app.authz.rules.visibility import OVERSEERS, SEEING_RELATIONS
 from app.db.schema import Moment
@@ -39,6 +39,13 @@ _APPROVING = Sql(
 _RUN_OF_EVENT = Sql(
     select(workflows.c.id, events.c.event_type).where(
         mine(events, "id", "document_id"), mine(workflows), workflows.c.id == events.c.aggregate_id
+    )
+)
+_CASE_ENDED = Sql(
+    select(events.c.id).where(
+        mine(events, "document_id"),
+        events.c.event_type.in_([f"attestation.workflow.remediation-{end}" for end in ("closed", "recovered")]),
+        events.c.payload["remediationCase"]["id"].astext == param("case_id", Text),
     )
 )
 _approval_event = select(events.c.id).where(
@@ -75,6 +82,18 @@ def is_overseen(document_id: ColumnElement[Any]) -> ColumnElement[bool]:
     return exists().where(mine(documents), documents.c.id == document_id, _OVERSEEN)
 
 
+def midway() -> Select[Any]:
+    """Standing approvals whose "<type> <downstream state>" is among `stages`. Its other parameters are `overseer`'s."""
+    stage = documents.c.document_type + " " + documents.c.downstream_state
+    return (
+        _APPROVALS.add_columns(workflows.c.id.label("workflow_id"))
+        .where(mine(documents), documents.c.id == workflows.c.document_id, _OVERSEEN, documents.c.erased_at.is_(None))
+        # In the words of the index, which leaves out all that is paid.
+        .where(documents.c.state == "APPROVED", documents.c.downstream_state != "NOT_STARTED")
+        .where(documents.c.payment_state != "PAID", stage == any_(param("stages", ARRAY(Text))))
+    )
+
+
 def overseer(actor: Actor) -> dict[str, Any]:
     return {
         "reader": actor.membership_id,
@@ -97,6 +116,11 @@ def run_of_event(tx: Tx, document_id: UUID, event_id: UUID) -> tuple[UUID, str] 
     """The workflow that one of the document's events belongs to, and the event's type."""
     row = tx.first(_RUN_OF_EVENT, id=event_id, document_id=document_id)
     return (row.id, row.event_type) if row else None
+
+
+def case_has_ended(tx: Tx, document_id: UUID, case_id: UUID) -> bool:
+    """Whether a remediation case has been announced as closed or recovered."""
+    return tx.first(_CASE_ENDED, document_id=document_id, case_id=str(case_id)) is not None
 
 
 def approval_of(tx: Tx, document_id: UUID) -> Approval | None:

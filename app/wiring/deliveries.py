@@ -17,7 +17,7 @@ def guard(settings: Settings) -> Guard:
 def post(settings: Settings, otherwise: Mailer | None = None) -> Post:
     """`otherwise` takes the mail if no server is named."""
     ca_file = str(settings.egress_ca_file) if settings.egress_ca_file else None
-    return Post(settings.public_url, _smtp(settings) or otherwise, Egress(guard(settings), ca_file))
+    return Post(settings.public_url, _smtp(settings) or otherwise, Egress(guard(settings), ca_file), settings.region)
 
 
 def faults(settings: Settings) -> Iterator[str]:
