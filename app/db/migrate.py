@@ -1,7 +1,11 @@
 """Bringing a database to the schema this release needs."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import psycopg
 from alembic import command
@@ -24,9 +28,9 @@ def _scripts() -> Path:
     raise FileNotFoundError("This installation has no migrations. Install the attestary package again.")
 
 
-def _config() -> Config:
+def _config(scripts: Path | None = None) -> Config:
     config = Config()
-    config.set_main_option("script_location", str(_scripts()).replace("%", "%%"))
+    config.set_main_option("script_location", str(scripts or _scripts()).replace("%", "%%"))
     return config
 
 
@@ -36,7 +40,7 @@ def known_revisions() -> tuple[str, ...]:
     return tuple(reversed([script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]))
 
 
-def current_revision(connection: psycopg.Connection) -> str | None:
+def current_revision(connection: psycopg.Connection[Any]) -> str | None:
     try:
         row = connection.execute("select version_num from alembic_version").fetchone()
     except psycopg.errors.UndefinedTable:
@@ -44,17 +48,37 @@ def current_revision(connection: psycopg.Connection) -> str | None:
     return str(row[0]) if row else None
 
 
-def upgrade(url: str, revision: str = "head") -> None:
-    """Several replicas may start this at once: one migrates, and the others wait and find nothing to do."""
-    engine = create_engine(
-        "postgresql+psycopg://", creator=lambda: psycopg.connect(libpq_url(url), connect_timeout=10), poolclass=NullPool
-    )
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"select pg_advisory_lock({_MIGRATION_LOCK})")
+@contextmanager
+def schema_held(connection: psycopg.Connection[Any]) -> Iterator[None]:
+    """Wait for a migration that is under way, and keep the next one waiting. The connection is in autocommit."""
+    _acquire(connection, "pg_try_advisory_lock_shared")
+    yield
+    # After an error, closing the connection does it.
+    connection.execute(f"select pg_advisory_unlock_shared({_MIGRATION_LOCK})")
+
+
+def _acquire(connection: psycopg.Connection[Any], function: str) -> None:
+    # A statement that waited would hold a snapshot, which an index being built concurrently waits for: a deadlock.
+    while not connection.execute(f"select {function}({_MIGRATION_LOCK})").fetchall()[0][0]:
+        time.sleep(0.2)
+
+
+def upgrade(url: str, revision: str = "head", *, lock_timeout: float = 10, scripts: Path | None = None) -> None:
+    """Several replicas may start this at once: one migrates, and the others wait and find nothing to do.
+
+    Each revision commits by itself, so one that fails leaves those before it.
+    """
+
+    def locked() -> psycopg.Connection:
+        connection = psycopg.connect(libpq_url(url), connect_timeout=10, autocommit=True)
+        _acquire(connection, "pg_try_advisory_lock")
         # A migration that queues behind a long transaction would make every request queue behind it in turn.
-        connection.exec_driver_sql("set lock_timeout = '10s'")
-        connection.commit()
-        config = _config()
+        connection.execute(f"set lock_timeout = {round(lock_timeout * 1000)}")
+        connection.autocommit = False
+        return connection
+
+    with create_engine("postgresql+psycopg://", creator=locked, poolclass=NullPool).connect() as connection:
+        config = _config(scripts)
         config.attributes["connection"] = connection
         command.upgrade(config, revision)
         connection.commit()

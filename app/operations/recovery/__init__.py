@@ -1,0 +1,1 @@
+"""Backups, restores, and what a tenant needs after its database has gone back in time."""
