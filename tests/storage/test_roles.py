@@ -43,7 +43,7 @@ def test_each_role_can_do_only_its_job(attempt, statement):
     assert all(isinstance(outcome, int | errors.InsufficientPrivilege) for outcome in outcomes.values())
 
 
-def test_the_operator_reads_every_table_and_writes_none(deployment):
+def test_the_operator_reads_every_table_and_writes_only_how_backups_went(deployment):
     rights = deployment.sql(
         """select relname, has_table_privilege('attestary_operator', oid, 'select') as reads,
                   has_table_privilege('attestary_operator', oid, 'delete, truncate, trigger')
@@ -51,7 +51,8 @@ def test_the_operator_reads_every_table_and_writes_none(deployment):
              from pg_class where relkind in ('r', 'p', 'v') and relnamespace = 'public'::regnamespace"""
     )
 
-    assert {(row.reads, row.writes) for row in rights} == {(True, False)}
+    assert all(row.reads for row in rights)
+    assert [row.relname for row in rights if row.writes] == ["recovery_runs"]
 
 
 def test_across_tenants_the_operator_sees_all_a_worker_its_queues_and_the_eraser_nothing(busy, deployment):
