@@ -93,7 +93,11 @@ class History:
 
 @pytest.fixture(scope="module")
 def truth(firm):
-    made = {key: firm.invoice(key) for key in ("plain", "quorum", "skips", "lapses", "small")}
+    made = {key: firm.invoice(key) for key in ("plain", "quorum", "skips", "lapses", "small", "moves")}
+    made["moved twice"] = firm.invoice("skips")
+    for step_no in (0, 1):
+        ok(life.reassigns(firm.wanda, made["moved twice"].workflow["tasks"][step_no], firm.carl))
+    firm.carl.approves(made["moved twice"])
     made |= {key: firm.invoice("plain") for key in ("lent", "added", "rejected", "overridden", "asked", "again")}
     ok(life.adds(firm.sam, made["added"], firm.cecilia), 201)
     ok(life.adds(firm.sam, made["again"], firm.cecilia), 201)
@@ -113,6 +117,7 @@ def truth(firm):
     ok(life.overrides(life.operator(firm, "olga"), made["overridden"]))
     firm.deployment.clock.advance(hours=5)
     life.run_timers(firm.deployment)
+    firm.bo.approves(made["moves"])
     firm.deployment.clock.reset()
     ids = [uuid.UUID(document.id) for document in made.values()]
     with firm.deployment.database() as db:
@@ -232,6 +237,38 @@ def test_a_forged_history_is_refused_for_its_cause(truth, cause):
     assert any(cause in fault.message for fault in found.faults), found.faults
     assert {fault.code for fault in found.faults} <= {"run-invalid", "plan-invalid", "malformed"}
     assert story.sections(found)
+
+
+def as_at_revision_0001(history):
+    for entry in history.entries:
+        entry.facts.pop("assigneeMembershipId", None)
+        if entry.covered["action"] == "STEP_ESCALATED":
+            entry.facts.pop("conversions", None)
+    return history
+
+
+@pytest.mark.parametrize("kind", ["moves", "moved twice", "added", "again", "lapses"])
+def test_entries_from_before_assignees_ids_and_rates_were_recorded_are_replayed(truth, kind):
+    found = as_at_revision_0001(truth(kind)).examined()
+
+    assert (found.faults, all(run.plan for run in found.runs.values())) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "lacks the approval of Cecilia",
+        "Cecilia, who had been added in the run before",
+        "the decider is a party to the document",
+    ],
+)
+def test_such_entries_excuse_nothing_else(truth, cause):
+    kind, forge = FORGERIES[cause]
+    history = as_at_revision_0001(truth("moves" if kind == "plain" else kind))
+
+    forge(history)
+
+    assert any(cause in fault.message for fault in history.examined().faults)
 
 
 def test_a_plan_by_another_compiler_is_replayed_and_said_not_to_be_compiled_again(truth):

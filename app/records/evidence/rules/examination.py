@@ -11,7 +11,7 @@ from app.records.evidence.rules import chains, grounds, plans
 from app.records.evidence.rules.configuration import Configuration
 from app.records.evidence.rules.parts import Parts
 from app.records.evidence.rules.replay import MOVES, Move
-from app.records.evidence.rules.state import ENDINGS, Plan, Run
+from app.records.evidence.rules.state import ENDINGS, UNKNOWN, Plan, Run
 
 _UNSAFE = ("INFECTED", "QUARANTINED")
 
@@ -109,8 +109,11 @@ class Examination:
             self._fault("plan-invalid", f"Run {run.number}: {message}")
         run.plan = Plan.of(snapshot)
         if prior and prior.plan and all(each.action != "WORKFLOW_APPROVED" for each in prior.entries):
-            tasks = prior.plan.tasks.values()
-            run.plan.owed = {task.holder: task.name for task in tasks if task.is_added and task.state != "SUPERSEDED"}
+            run.plan.owed = {
+                task.holder or UNKNOWN + task_id: task.name
+                for task_id, task in prior.plan.tasks.items()
+                if task.is_added and task.state != "SUPERSEDED"
+            }
 
     def _replay(self, run: Run, entry: Told) -> None:
         move, ending = MOVES.get(entry.action), ENDINGS.get(entry.action)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from app.authz.model import Basis
+from app.authz.model import Bar, Basis
 from app.authz.rules.eligibility import beyond
 from app.compiler.rules import deadlines
 from app.kernel.canonical import Json
@@ -11,7 +11,7 @@ from app.policy.model.document_type import PAYMENT_PROPOSAL, PAYSLIP
 from app.records.evidence.model import Told
 from app.records.evidence.rules import grounds
 from app.records.evidence.rules.configuration import Configuration
-from app.records.evidence.rules.state import ADDED, Plan, Step, Task
+from app.records.evidence.rules.state import ADDED, UNKNOWN, Plan, Step, Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +57,8 @@ def _decide(move: Move) -> Iterator[str]:
         yield f"step {task.step.plan.key} was not the active one"
     if plan.paused:
         yield "the run was paused"
+    if not task.holder:
+        task.holder = move.grounds.get("delegation", {}).get("delegatorMembershipId") or entry.actor_id or ""
     yield from grounds.against_deciding(plan, task, entry, move.grounds, move.configuration)
     approved = entry.action == "TASK_APPROVED"
     if approved and task.step.plan.unmet_preconditions:
@@ -74,11 +76,13 @@ def _skip(move: Move) -> Iterator[str]:
         return
     terms = task.step.plan
     previous = plan.steps[terms.position - 2].tasks if terms.position > 1 else []
+    repeated = [each.holder for each in previous if each.is_satisfied and each.decider in (None, each.holder)]
+    if not task.holder:
+        counted = {each.holder for each in task.step.tasks}
+        task.holder = next((holder for holder in repeated if holder not in counted), "")
     if not plan.snapshot.skip_repeated_approver or terms.require_comment or terms.unmet_preconditions or task.is_added:
         yield f"the policy does not let {task.name} be skipped"
-    elif not any(
-        each.is_satisfied and each.holder == task.holder == (each.decider or each.holder) for each in previous
-    ):
+    elif task.holder not in repeated:
         yield f"{task.name} had not approved the step before"
     yield from grounds.against_separation(plan, task, task.holder, task.name)
     task.state = "SKIPPED"
@@ -98,9 +102,9 @@ def _reassign(move: Move) -> Iterator[str]:
         yield _NOT_OPEN
         return
     old.state = "SUPERSEDED"
-    move.plan.add(
-        facts["taskId"], Task(old.step, facts["assigneeMembershipId"], facts["assignee"], old.bases, old.required)
-    )
+    holder = facts.get("assigneeMembershipId", "")
+    new = Task(old.step, holder, facts["assignee"], old.bases, old.required, by_name_only=not holder)
+    move.plan.add(facts["taskId"], new)
 
 
 def _add(move: Move) -> Iterator[str]:
@@ -108,12 +112,15 @@ def _add(move: Move) -> Iterator[str]:
     if step is None or step.plan.position < plan.reached:
         yield "the step is not an open step of the plan"
         return
-    holder = facts["assigneeMembershipId"]
+    holder = facts.get("assigneeMembershipId", "")
     basis = Basis(selector=ADDED, essential=True, require_authority=step.plan.require_authority)
-    plan.owed.pop(holder, None)
+    if plan.owed.pop(holder, None) is None and facts.get("reason") == "CARRIED_OVER":
+        # Where either entry lacks the id, names are all there is to go by, and they can have changed.
+        unsure = [key for key in plan.owed if not holder or key.startswith(UNKNOWN)]
+        plan.owed.pop(min(unsure, key=lambda key: plan.owed[key] != facts["assignee"], default=""), None)
     if facts["taskId"] not in plan.tasks:
-        plan.add(facts["taskId"], Task(step, holder, facts["assignee"], (basis,), required=True))
-    elif (own := move.task()) and own.holder == holder:
+        plan.add(facts["taskId"], Task(step, holder, facts["assignee"], (basis,), True, by_name_only=not holder))
+    elif (own := move.task()) and holder in ("", own.holder):
         own.bases, own.required = (*own.bases, basis), True
     else:
         yield _NOT_OPEN
@@ -148,9 +155,12 @@ def _escalate(move: Move) -> Iterator[str]:
 
 def _against_automatic(move: Move) -> Iterator[str]:
     snapshot, case = move.plan.snapshot, move.plan.case(move.entry.facts)
+    # At schema revision 0001, a timeout did not record the rate that it used.
+    unrecorded = move.entry.action == "STEP_ESCALATED" and "conversions" not in move.entry.facts
+    excused = (None, Bar.NO_RATE) if unrecorded else (None,)
     if case.document_type in (PAYSLIP, PAYMENT_PROPOSAL) or snapshot.document.flags:
         yield "such a document always needs a person"
-    elif snapshot.automatic_cap is None or beyond(snapshot.automatic_cap, case):
+    elif snapshot.automatic_cap is None or beyond(snapshot.automatic_cap, case) not in excused:
         yield "the amount is not within a cap for automatic approval"
 
 

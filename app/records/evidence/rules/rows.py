@@ -126,8 +126,8 @@ def _tasks(found: Examination) -> Expected:
     return {
         task_id: {
             "state": _OPEN if task.state == "OPEN" else task.state,
-            "assigned_membership_id": task.holder,
             "required": task.required,
+            **({} if task.by_name_only else {"assigned_membership_id": task.holder}),
         }
         for run in found.runs.values()
         if run.plan

@@ -13,11 +13,13 @@ from app.records.evidence.model import Told
 ADDED = "ADDED"
 # The state that each of these leaves a run in. They need no facts, so they still tell after an erasure.
 ENDINGS = {f"WORKFLOW_{state}": state for state in ("APPROVED", "REJECTED", "CANCELLED", "WITHDRAWN", "SUPERSEDED")}
+UNKNOWN = "?"
 
 
 @dataclass(slots=True)
 class Task:
     step: "Step"
+    # Empty until it is decided, if `by_name_only`.
     holder: str
     # For messages.
     name: str
@@ -26,6 +28,8 @@ class Task:
     state: str = "OPEN"
     # Who decided it, if anyone.
     decider: str | None = None
+    # Entries of schema revision 0001 give an assignee's name, and not their id.
+    by_name_only: bool = False
 
     @property
     def is_satisfied(self) -> bool:
@@ -74,7 +78,8 @@ class Plan:
     # Operators by the id of their unused step-up proof, and the requests that await a second operator by theirs.
     proofs: dict[str, str | None] = field(default_factory=dict)
     requests: dict[str, Told] = field(default_factory=dict)
-    # Those who had been added to the run before this one, and must be added again.
+    # Those who had been added to the run before this one, and must be added again. Names by id, and where only
+    # the name is on record, by UNKNOWN and the task's id.
     owed: dict[str, str] = field(default_factory=dict)
 
     @classmethod
