@@ -62,6 +62,10 @@ def verify_ledger(
     entries_only: Annotated[
         bool, typer.Option("--entries-only", help="Check only the chains, the entries' facts and the tree.")
     ] = False,
+    processes: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=60, help="How many check documents. By default one a core, up to 8."),
+    ] = None,
     data_dir: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Check the `attestary dev` that is running on this folder.")
     ] = None,
@@ -74,7 +78,7 @@ def verify_ledger(
     from app.cli.evidence_ledger import Depth, verify_tenants
 
     depth: Depth = "entries" if entries_only else "runs" if no_files else "files"
-    if not verify_tenants(tenant or [], checkpoint or [], _keys(key or []), data_dir, depth):
+    if not verify_tenants(tenant or [], checkpoint or [], _keys(key or []), data_dir, depth, processes):
         raise typer.Exit(1)
 
 

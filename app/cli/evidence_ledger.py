@@ -4,6 +4,7 @@ import json
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from functools import partial
 from itertools import chain
@@ -14,6 +15,7 @@ from uuid import UUID
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from app.attachments.blobs import Blobs
 from app.audit.notes import LARGEST_NOTE, BadNote, Checkpoint, Note, VerifierKey
 from app.audit.rules import origin_of
 from app.cli.terminal import say
@@ -23,6 +25,7 @@ from app.db.tx import PLATFORM
 from app.directory.service import tenants
 from app.kernel.refusal import Refusal
 from app.queries.evidence import all_tenants
+from app.records.evidence.service.crew import Crew, collect_seldom, default_size
 from app.records.evidence.service.inspection import Inspection, Tally
 from app.wiring import checks, evidence, files
 from app.wiring.build import open_database
@@ -37,15 +40,21 @@ Depth = Literal["entries", "runs", "files"]
 
 
 def verify_tenants(
-    slugs: list[str], checkpoints: list[Path], keys: Sequence[VerifierKey], data_dir: Path | None, depth: Depth
+    slugs: list[str],
+    checkpoints: list[Path],
+    keys: Sequence[VerifierKey],
+    data_dir: Path | None,
+    depth: Depth,
+    processes: int | None,
 ) -> bool:
     """Whether everything holds."""
     kept = _by_origin(checkpoints)
     settings = _of_development(data_dir) if data_dir else checks.for_audit()
-    configure_logging(settings.model_copy(update={"log_level": "error"}))
-    blobs, archive, faults = files.blobs(settings) if depth == "files" else None, evidence.archive(settings), 0
+    archive, faults, opener = evidence.archive(settings), 0, partial(open_for_checking, settings, depth)
+    db, blobs = opener()
+    collect_seldom()
     try:
-        with closing(open_database(settings)) as db:
+        with closing(db), closing(Crew(processes or default_size(), opener)) as crew:
             chosen = _tenants(db, slugs)
             # A whole tenant can have been removed, and then only such a checkpoint tells.
             for origin in kept.keys() - {origin_of(tenant_id) for tenant_id in chosen.values()}:
@@ -56,7 +65,7 @@ def verify_tenants(
                 with closing(_Bar()) as bar:
                     outside = chain(kept.get(origin_of(tenant_id), ()), archive.of(tenant_id))
                     inspection = Inspection(
-                        db, tenant_id, blobs, outside, keys, bar.advance, entries_only=depth == "entries"
+                        db, tenant_id, blobs, outside, keys, bar.advance, entries_only=depth == "entries", crew=crew
                     )
                     for fault in inspection.faults():
                         bar.close()
@@ -67,8 +76,15 @@ def verify_tenants(
         raise CannotRun(f"The check could not be finished: {refusal.detail.partition('. ')[0].rstrip('.')}.") from None
     except CannotDecrypt as error:
         raise CannotRun(f"The check could not be finished. {error} Check ATTESTARY_MASTER_KEYS.") from None
+    except BrokenExecutor:
+        raise CannotRun("The check could not be finished: one of its processes ended. Try fewer --processes.") from None
     say(f"NOT VALID. Faults found: {faults}." if faults else "VALID. No fault was found.")
     return not faults
+
+
+def open_for_checking(settings: Settings, depth: Depth) -> tuple[Database, Blobs | None]:
+    configure_logging(settings.model_copy(update={"log_level": "error"}))
+    return open_database(settings), files.blobs(settings) if depth == "files" else None
 
 
 def _by_origin(paths: list[Path]) -> dict[str, Kept]:

@@ -67,7 +67,7 @@ def reencrypt(slug: str | None) -> None:
 
     def work(db: Database, name: str, tenant_id: UUID) -> Iterator[str]:
         done: Counter[str] = Counter()
-        for step in sweep.reencrypt(db, blobs, tenant_id):
+        for step in sweep.reencrypt(db, blobs, tenant_id, command_origin()):
             done[step.what] += step.done
             show_progress(f"{name}: {done.total()}")
             yield from (f"{step.what} {each} is damaged, and was left as it is." for each in step.damaged)

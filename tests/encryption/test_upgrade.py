@@ -19,7 +19,7 @@ from tests.support.commands import attestary
 from tests.support.company import Company, Document, ok
 from tests.support.deployment import MASTER_KEY, Deployment
 from tests.support.dumps import places_showing
-from tests.support.evidence import ledger_faults
+from tests.support.evidence import append_in_clear, ledger_faults
 
 OLD = Path(__file__).with_name("revision_0001")
 FACTS = json.loads((OLD / "facts.json").read_text())
@@ -81,6 +81,27 @@ def test_what_was_written_in_clear_opens_before_during_and_after_it_is_encrypted
     assert everything_opens(acme)
     assert acme.hanna.approves(Document(acme.pia, FACTS["inReview"]))["workflowState"] == "APPROVED"
     assert ledger_faults(acme) == []
+
+
+@pytest.mark.parametrize("placed", [True, False])
+def test_an_entry_added_in_clear_after_the_upgrade_is_never_encrypted(acme, placed):
+    payslip, blobs = Document(acme.pia, FACTS["inReview"]), acme.deployment.storage.blobs
+    acme.hanna.approves(payslip)
+    forged = append_in_clear(acme, payslip.id, "DOCUMENT_RELEASED")
+
+    def is_named():
+        ok(acme.audrey.get("/audit/checkpoint"))
+        (fault,) = ledger_faults(acme)
+        return f"{forged} is not the one that the product wrote" in fault
+
+    assert not placed or is_named()
+    with acme.deployment.database("eraser") as db:
+        # Stopped half way, old entries are in clear after sealed ones, and must not pass for added.
+        list(islice(reencrypt.reencrypt(db, blobs, UUID(acme.id)), 1))
+        assert is_named()
+        list(reencrypt.reencrypt(db, blobs, UUID(acme.id)))
+        assert db.run(UUID(acme.id), reencrypt.backlog).in_clear == 1
+    assert is_named()
 
 
 def test_the_master_key_is_replaced_and_the_tenant_is_exported_under_the_new_one(acme, tmp_path):

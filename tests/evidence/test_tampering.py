@@ -11,10 +11,10 @@ from app.audit.notes import Checkpoint, Signer
 from app.audit.rules import covered, hash_of
 from app.audit.tiles import Edge
 from app.intake.service import access
-from app.kernel.canonical import sha256
 from tests.attachments.files import uploads
 from tests.support.company import ok, refusal
 from tests.support.evidence import (
+    append_in_clear,
     as_owner,
     export_checkpoint,
     faults_in,
@@ -188,25 +188,11 @@ def test_the_owner_cannot_sign_a_rewritten_tree_or_get_a_worker_to(acme, approve
 
 def test_an_entry_that_the_owner_appends_is_sealed_and_still_named(acme, approved, kept):
     """Here an erasure, to excuse what they have removed. Every hash fits, but the owner cannot encrypt its facts."""
-    last, facts = entry(acme, "WORKFLOW_APPROVED"), b'{"facts":{}}'
-    forged = last._replace(
-        id=uuid.uuid4(),
-        action=ERASED,
-        chain_no=last.chain_no + 1,
-        previous_hash=last.event_hash,
-        facts_sha256=sha256(facts),
-    )
-    row = forged._asdict() | {"event_hash": hash_of(covered(acme.id, forged))}
-    del row["arrival_no"], row["sequence_no"]
     with as_owner(acme) as sql:
         sql("update contents set body = null, key_id = null, erased_at = now() where kind in ('GROUNDS', 'ORIGIN')")
-        sql(f"insert into audit_events ({', '.join(row)}) values ({', '.join(['%s'] * len(row))})", *row.values())
-        sql(
-            "insert into contents (tenant_id, id, kind, body) values (%s, %s, 'AUDIT_FACTS', %s)",
-            acme.id,
-            forged.id,
-            facts,
-        )
+        # As if the tenant were from before encryption.
+        sql("update contents set key_id = null where id = %s", entry(acme, "TENANT_CREATED").id)
+    append_in_clear(acme, approved.id, ERASED)
 
     for faults in (faults_in(pack_of(approved), key_of(acme)), ledger_faults(acme, kept)):
         names(faults, "[content-altered]", "changed or added in the database", ERASED)

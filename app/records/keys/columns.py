@@ -64,24 +64,27 @@ class SealedColumn:
         return "key_id is null" if self.has_key_id else "false"
 
 
-# Once the facts of a tenant's first entry are sealed, `audit verify` takes any body in clear for a forgery. So they are
-# sealed last, and after them nothing in clear is: that would make the forgery pass.
+# Sealing an entry's facts vouches for them, so only those from before the entry `:ended_by` are sealed.
+_ADDED_SINCE = """exists (
+    select from audit_events e, audit_events ending
+     where e.tenant_id = :tenant and e.id = contents.id and ending.tenant_id = :tenant and ending.id = :ended_by
+       and case when ending.sequence_no is null then e.sequence_no is null and e.arrival_no >= ending.arrival_no
+                else e.sequence_no is null or e.sequence_no >= ending.sequence_no end
+)"""
 _FIRST_ENTRY = """(
     select id from audit_events
      where tenant_id = :tenant and subject_id = :tenant and subject_type = 'CONFIGURATION' and chain_no = 1
 )"""
-_IN_CLEAR = "select from contents c where c.tenant_id = :tenant and c.key_id is null and c.body is not null"
-FIRST_FACTS = SealedColumn(
-    "contents", "body", "content", only=f"id = {_FIRST_ENTRY} and not exists ({_IN_CLEAR} and c.id <> {_FIRST_ENTRY})"
+_OLD = f"key_id is null and id <> {_FIRST_ENTRY} and not {_ADDED_SINCE}"
+_OLD_ONES_LEFT = f"exists (select from contents where tenant_id = :tenant and body is not null and {_OLD})"
+# Once the facts of a tenant's first entry are sealed, any body in clear counts as forged. So they are sealed last.
+FROM_BEFORE_ENCRYPTION = (
+    SealedColumn("contents", "body", "content", only=_OLD),
+    SealedColumn("contents", "body", "content", only=f"id = {_FIRST_ENTRY} and not {_OLD_ONES_LEFT}"),
 )
 
 COLUMNS = (
-    SealedColumn(
-        "contents",
-        "body",
-        "content",
-        only=f"(key_id is not null or (id <> {_FIRST_ENTRY} and exists ({_IN_CLEAR} and c.id = {_FIRST_ENTRY})))",
-    ),
+    SealedColumn("contents", "body", "content", only="key_id is not null"),
     SealedColumn("document_drafts", "body", "draft", "document_id", "document_id"),
     # A restricted document's summary is written anew along with its search terms.
     SealedColumn(

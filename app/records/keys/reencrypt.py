@@ -12,13 +12,19 @@ from app.attachments.blobs import Blobs
 from app.attachments.errors import AttachmentDamaged
 from app.attachments.model import Attachment
 from app.attachments.service import encrypting
+from app.audit import service as audit
+from app.audit.model import Fact
 from app.db import secrets
-from app.db.database import Database
+from app.db.database import BACKGROUND, Database
 from app.db.keyring import Altered
 from app.db.sql import Sql
 from app.db.tx import Tx
+from app.directory.service import current as directory
 from app.intake.service import access, relisting
-from app.records.keys.columns import COLUMNS, FIRST_FACTS, PAGE, Position, SealedColumn
+from app.kernel.actor import Origin
+from app.queries.evidence import first_sealed_entry
+from app.records.evidence.service import clear
+from app.records.keys.columns import COLUMNS, FROM_BEFORE_ENCRYPTION, PAGE, Position, SealedColumn
 
 _RESTRICTED = Sql(
     f"""
@@ -51,12 +57,13 @@ def backlog(tx: Tx) -> Backlog:
     return Backlog(in_clear + encrypting.count_in_clear(tx), sum(row.stale for row in rows) - in_clear)
 
 
-def reencrypt(db: Database, blobs: Blobs, tenant_id: UUID) -> Iterator[Step]:
+def reencrypt(db: Database, blobs: Blobs, tenant_id: UUID, origin: Origin = BACKGROUND) -> Iterator[Step]:
     """Each step has committed when it is given."""
-    for column in (*COLUMNS, FIRST_FACTS):
+    ended_by = db.run(tenant_id, _end_of_clear, origin)
+    for column in (*(FROM_BEFORE_ENCRYPTION if ended_by else ()), *COLUMNS):
         after: Position | None = column.first
         while after is not None:
-            step, after = db.run(tenant_id, partial(_reseal, column, after))
+            step, after = db.run(tenant_id, partial(_reseal, column, after, ended_by))
             yield step
     last = UUID(int=0)
     while ids := db.run(tenant_id, partial(_restricted_after, last)):
@@ -72,17 +79,29 @@ def reencrypt(db: Database, blobs: Blobs, tenant_id: UUID) -> Iterator[Step]:
         last = files[-1].id
 
 
-def _reseal(column: SealedColumn, after: Position, tx: Tx) -> tuple[Step, Position | None]:
+def _end_of_clear(tx: Tx) -> UUID | None:
+    """The first entry that was written sealed, or None if no body in clear is to be trusted."""
+    era = clear.era(tx)
+    if not era.exists or era.on_record:
+        return era.ended_by if era.exists else None
+    directory.prepare_to_configure(tx)
+    facts = {"firstSealedEntryId": era.ended_by and str(era.ended_by)}
+    audit.record(tx, audit.of_configuration(tx), None, [Fact(clear.SEALING_BEGUN, "TENANT", tx.tenant_id, facts)])
+    tx.flush()
+    return era.ended_by or first_sealed_entry(tx)
+
+
+def _reseal(column: SealedColumn, after: Position, ended_by: UUID | None, tx: Tx) -> tuple[Step, Position | None]:
     current = secrets.current_key(tx).id
-    rows, damaged = tx.rows(column.page, current=current, after=after), []
+    rows, damaged = tx.rows(column.page, current=current, after=after, ended_by=ended_by), []
     for row in rows:
         purpose = f"{column.purpose}:{row.owner}"
         try:
-            clear = row.value if row.in_clear else secrets.unseal(tx, purpose, row.value)
+            value = row.value if row.in_clear else secrets.unseal(tx, purpose, row.value)
         except Altered:
             damaged.append(row.owner)
         else:
-            tx.stage(column.update, key=row.key, current=current, sealed=secrets.seal(tx, purpose, clear))
+            tx.stage(column.update, key=row.key, current=current, sealed=secrets.seal(tx, purpose, value))
     return Step(column.table, len(rows) - len(damaged), tuple(damaged)), rows[-1].key if rows else None
 
 

@@ -21,6 +21,7 @@ from app.queries import evidence as stored
 from app.records.evidence.model import MALFORMED, UNREADABLE, Dossier, Fault, FileClaim, Told
 from app.records.evidence.rules.configuration import DELEGATED, PUBLISHED, REVOKED, TYPE_DEFINED, type_defined_by
 from app.records.evidence.rules.parts import named_by
+from app.records.evidence.service import clear
 
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -53,8 +54,14 @@ def dossiers(tx: Tx, document_ids: list[UUID]) -> list[Dossier]:
 
 
 def told(tx: Tx, entries: list[Recorded]) -> list[Told]:
-    facts = _bodies(tx, [entry.covered["id"] for entry in entries])
-    return [Told(entry, facts.get(entry.covered["id"])) for entry in entries]
+    rows = {row.id: row for row in stored.bodies(tx, [entry.covered["id"] for entry in entries])}
+
+    def facts(entry: Recorded) -> bytes | None:
+        if (row := rows.get(entry.covered["id"])) is None or row.body is None:
+            return None
+        return _opened(tx, row) if row.sealed or clear.era(tx).holds(entry) else UNREADABLE
+
+    return [Told(entry, facts(entry)) for entry in entries]
 
 
 def attachment(tx: Tx, document_id: str, claim: FileClaim) -> Attachment | None:
@@ -84,9 +91,7 @@ def _bodies(tx: Tx, ids: list[str]) -> dict[str, bytes]:
 def _opened(tx: Tx, row: Row) -> bytes:
     """The database's owner can append an entry and have it signed, but cannot seal its facts. That gives it away."""
     if not row.sealed:
-        if _opened not in tx.memo:
-            tx.memo[_opened] = stored.ask_always_sealed(tx).get()
-        return UNREADABLE if tx.memo[_opened] else bytes(row.body)
+        return bytes(row.body) if clear.era(tx).exists else UNREADABLE
     try:
         return secrets.unseal(tx, f"{contents.PURPOSE}:{row.id}", row.body)
     except (Altered, DataKeyMissing):

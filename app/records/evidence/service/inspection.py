@@ -1,7 +1,8 @@
-"""Inspecting a tenant's whole ledger. It only reads, in short transactions, and holds one batch at a time."""
+"""Inspecting a tenant's whole ledger. It only reads, in short transactions, and holds a few batches at a time."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import groupby
 from typing import TypeVar
@@ -22,7 +23,8 @@ from app.records.evidence.model import MALFORMED, Fault, FileClaim, Part, Told
 from app.records.evidence.rules import chains, rows
 from app.records.evidence.rules.examination import Examination
 from app.records.evidence.rules.parts import unsound
-from app.records.evidence.service import gathering, tree_check
+from app.records.evidence.service import clear, gathering, tree_check
+from app.records.evidence.service.crew import Crew
 
 T = TypeVar("T")
 
@@ -48,6 +50,10 @@ class Tally:
     # The most entries that a checkpoint kept elsewhere was signed for.
     kept_size: int = 0
 
+    def add(self, other: "Tally") -> None:
+        for name in (each.name for each in fields(self)):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+
 
 class Inspection:
     """Without `trusted`, it trusts the keys that the sealed one vouches for. Without `blobs`, it reads no file."""
@@ -62,14 +68,18 @@ class Inspection:
         progress: Progress = lambda stage, total, done: None,
         *,
         entries_only: bool = False,
+        crew: Crew | None = None,
     ) -> None:
         self.tally = Tally()
         self._db, self._tenant_id, self._blobs, self._kept = db, tenant_id, blobs, kept
         self._trusted, self._progress, self._entries_only = list(trusted), progress, entries_only
+        self._crew = crew
         self._signed: Checkpoint | None = None
+        self._era: clear.Era | None = None
 
     def faults(self) -> Iterator[Fault]:
         yield from self._of_tree()
+        self._era = self._read(clear.era)
         yield from self._of_chains()
         after = UUID(int=0)
         while page := self._read(partial(stored.documents_after, after=after, limit=10 * _ENTRIES_AT_A_TIME)):
@@ -78,7 +88,12 @@ class Inspection:
                     yield Fault("row-unrecorded", f"Document {after}: It is stored, and the ledger has no entry on it.")
 
     def _read(self, query: Callable[[Tx], T]) -> T:
-        return self._db.run(self._tenant_id, query, snapshot=True)
+        def read(tx: Tx) -> T:
+            if self._era:
+                clear.assume(tx, self._era)
+            return query(tx)
+
+        return self._db.run(self._tenant_id, read, snapshot=True)
 
     def _of_tree(self) -> Iterator[Fault]:
         origin = origin_of(self._tenant_id)
@@ -130,15 +145,54 @@ class Inspection:
         self._advance("records", len(entries))
 
     def _of_chains(self) -> Iterator[Fault]:
+        """Whatever finishes first, faults come in the order of the chains."""
+        crew = self._crew if self._crew and self._crew.takes_on(self._signed.size if self._signed else 0) else None
+        begun: deque[Iterator[Fault]] = deque()
         after = (UUID(int=0), "")
         while subjects := self._read(partial(ledger.chains_after, after=after, limit=_CHAINS_AT_A_TIME)):
             after = subjects[-1]
             if documents := [subject_id for subject_id, kind in subjects if kind == SubjectType.DOCUMENT]:
-                yield from (self._of_entries_alone if self._entries_only else self._of_documents)(documents)
+                begun.append(self._hand_out(crew, documents) if crew else self._of_batch(documents))
             for subject_id, kind in subjects:
                 if kind != SubjectType.DOCUMENT:
                     where = "Configuration" if kind == SubjectType.CONFIGURATION else f"Access by member {subject_id}"
-                    yield from _placed(where, self._of_chain(subject_id, kind))
+                    begun.append(_placed(where, self._of_chain(subject_id, kind)))
+            while len(begun) > (3 * crew.size if crew else 0):
+                yield from begun.popleft()
+        while begun:
+            yield from begun.popleft()
+
+    def _of_batch(self, ids: list[UUID]) -> Iterator[Fault]:
+        return (self._of_entries_alone if self._entries_only else self._of_documents)(ids)
+
+    def _hand_out(self, crew: Crew, ids: list[UUID]) -> Iterator[Fault]:
+        """The work begins at once, and is waited for when its faults are asked for."""
+        future = crew.start(partial(self._apart, self._tenant_id, self._signed, self._era, self._entries_only, ids))
+
+        def faults() -> Iterator[Fault]:
+            if (done := future.result()) is None:
+                yield from self._of_batch(ids)
+                return
+            yield from done[0]
+            self.tally.add(done[1])
+            self._advance("records", done[1].entries)
+
+        return faults()
+
+    @classmethod
+    def _apart(
+        cls,
+        tenant_id: UUID,
+        signed: Checkpoint | None,
+        era: clear.Era | None,
+        entries_only: bool,
+        ids: list[UUID],
+        db: Database,
+        blobs: Blobs | None,
+    ) -> tuple[list[Fault], Tally]:
+        part = cls(db, tenant_id, blobs, entries_only=entries_only)
+        part._signed, part._era = signed, era
+        return list(part._of_batch(ids)), part.tally
 
     def _of_chain(self, subject_id: UUID, kind: str) -> Iterator[Fault]:
         """Unlike a document's, such a chain can be of any length."""
