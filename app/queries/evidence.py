@@ -10,9 +10,9 @@ from sqlalchemy import ARRAY, Integer, Table, Text, Uuid, any_, exists, select
 from app.audit.model import SubjectType
 from app.audit.tables import audit_events as events
 from app.db.contents import Kind
-from app.db.sql import TENANT, Sql, mine, param
+from app.db.sql import Sql, mine, param
 from app.db.tables import contents
-from app.db.tx import Later, Row, Tx
+from app.db.tx import Row, Tx
 from app.directory.tables import tenants
 from app.execution.tables import workflow_comments, workflow_decisions, workflow_instances, workflow_task_snapshots
 from app.intake.tables import document_versions, documents
@@ -69,7 +69,8 @@ _VISIBILITY = Sql(
         mine(workflow_comments), workflow_comments.c.workflow_instance_id == any_(param("ids", ARRAY(Uuid)))
     )
 )
-_STORED = select(contents.c.id.cast(Text).label("id"), contents.c.key_id.is_not(None).label("sealed"), contents.c.body)
+_SEALED = contents.c.key_id.is_not(None)
+_STORED = select(contents.c.id.cast(Text).label("id"), _SEALED.label("sealed"), contents.c.body)
 _BODIES = Sql(_STORED.where(mine(contents), contents.c.id == any_(param("ids", ARRAY(Uuid)))))
 _EXAMINED = (Kind.AUDIT_FACTS, Kind.VERSION, Kind.SNAPSHOT, Kind.GROUNDS, Kind.COMMENT)
 _OTHER_BODIES = Sql(
@@ -79,13 +80,18 @@ _OTHER_BODIES = Sql(
         contents.c.kind.not_in([kind.value for kind in _EXAMINED]),
     )
 )
-_first_entry = select(events.c.id).where(
-    mine(events),
-    events.c.subject_id == TENANT,
-    events.c.subject_type == SubjectType.CONFIGURATION.value,
-    events.c.chain_no == 1,
-)
-_FIRST_BODY = Sql(select(contents.c.key_id).where(mine(contents), contents.c.id == _first_entry.scalar_subquery()))
+_FIRST_SEALED = [
+    Sql(
+        select(events.c.id)
+        .where(mine(events), placed, exists().where(mine(contents), contents.c.id == events.c.id, _SEALED))
+        .order_by(order)
+        .limit(1)
+    )
+    for placed, order in (
+        (events.c.sequence_no.is_not(None), events.c.sequence_no),
+        (events.c.sequence_no.is_(None), events.c.arrival_no),
+    )
+]
 _TENANTS = Sql(select(tenants.c.slug, tenants.c.id).order_by(tenants.c.slug))
 
 
@@ -111,9 +117,9 @@ def other_bodies(tx: Tx, document_ids: list[UUID]) -> list[Row]:
     return tx.rows(_OTHER_BODIES, ids=document_ids)
 
 
-def ask_always_sealed(tx: Tx) -> Later[bool]:
-    """Whether even the tenant's first entry has sealed facts, so that no body is from before encryption."""
-    return tx.ask_first(_FIRST_BODY).map(lambda row: row is None or row.key_id is not None)
+def first_sealed_entry(tx: Tx) -> UUID | None:
+    """The earliest entry whose facts are encrypted."""
+    return next((row.id for sql in _FIRST_SEALED if (row := tx.first(sql))), None)
 
 
 def _array(ids: Iterable[str]) -> str:

@@ -3,9 +3,11 @@
 import io
 import zipfile
 from contextlib import contextmanager
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from app.audit.notes import VerifierKey
+from app.audit.rules import covered, hash_of
+from app.kernel.canonical import sha256
 from app.records.evidence.pack import verifying
 from app.records.evidence.service import archive
 from app.records.evidence.service.archive import Archive
@@ -69,6 +71,22 @@ def zipped(members):
         for name, content in members.items() if isinstance(members, dict) else members:
             packed.writestr(name, content)
     return written.getvalue()
+
+
+def append_in_clear(company, document_id, action):
+    """As the database's owner can: every hash fits, and the facts are not encrypted. Gives the entry's id."""
+    chain = [row for row in company.rows("audit_events") if str(row.subject_id) == document_id]
+    last, facts = max(chain, key=lambda row: row.chain_no), b'{"facts":{}}'
+    forged = last._replace(
+        id=uuid4(), action=action, chain_no=last.chain_no + 1, previous_hash=last.event_hash, facts_sha256=sha256(facts)
+    )
+    row = forged._asdict() | {"event_hash": hash_of(covered(company.id, forged))}
+    del row["arrival_no"], row["sequence_no"]
+    with as_owner(company) as sql:
+        sql(f"insert into audit_events ({', '.join(row)}) values ({', '.join(['%s'] * len(row))})", *row.values())
+        statement = "insert into contents (tenant_id, id, kind, body) values (%s, %s, 'AUDIT_FACTS', %s)"
+        sql(statement, company.id, forged.id, facts)
+    return forged.id
 
 
 @contextmanager
