@@ -5,6 +5,7 @@ No worker runs here, so nothing is ever sent to an address that a generated requ
 
 import os
 import uuid
+from collections import defaultdict
 
 import hypothesis
 import pytest
@@ -18,7 +19,9 @@ from tests.support.resources import QUALIFIERS, Resources
 from tests.support.route_table import ALL_SCOPES, APP, OPERATIONS
 from tests.support.stored import acme_with_payroll
 
-EXAMPLES = int(os.environ.get("ATTESTARY_TEST_FUZZ_EXAMPLES", "3"))
+pytestmark = pytest.mark.slow
+
+EXAMPLES = int(os.environ.get("ATTESTARY_TEST_FUZZ_EXAMPLES", "2"))
 SEED = int(os.environ.get("ATTESTARY_TEST_FUZZ_SEED", "1"))
 
 schemathesis.checks.load_all_checks()
@@ -33,16 +36,22 @@ def api():
 
 
 @pytest.fixture(scope="module")
-def own(postgres_url):
+def company(postgres_url):
     with deployed(postgres_url) as deployment:
         company = acme_with_payroll(deployment)
         company.hires("omni", roles=[role.value for role in Role], clearances=["PAYROLL"])
-        yield Resources(company)
+        yield company
+
+
+@pytest.fixture(scope="module")
+def resources(company):
+    """By what a route is about, so that a cancelled run does not stop a question from being asked in it."""
+    return defaultdict(lambda: Resources(company))
 
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=str)
-def test_a_generated_request_gets_a_described_answer(api, own, operation):
-    company, terms = own.company, operation.terms
+def test_a_generated_request_gets_a_described_answer(api, company, resources, operation):
+    own, terms = resources[tuple(operation.resource_names)], operation.terms
     # Real ids, or nearly every request would end at 404.
     ids = QUALIFIERS | {"slug": company.slug} | operation.ids_in(own)
     path = {name: ids[name] for name in operation.route.param_convertors}

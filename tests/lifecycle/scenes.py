@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from app.kernel.actor import Role
 from tests.support import lifecycle, paying, retention
+from tests.support.books import Export
 from tests.support.company import Company, Document, ok
 from tests.support.deliveries import idle_webhook
 from tests.support.invoices import ubl_invoice
@@ -129,6 +130,10 @@ def reachable(stage):
 def retained(stage):
     policy, hold = retention.keeps(stage.recm, "RECEIPT", "P7Y"), retention.holds(stage.recm, supplierRef="in-dispute")
     return Scene(stage, {"retentionPolicyId": policy["retentionPolicyId"], "legalHoldId": hold["legalHoldId"]})
+
+
+def exported(stage):
+    return Scene(stage, {"exportId": Export(stage.audt, "ageing").id})
 
 
 def overdue(stage):

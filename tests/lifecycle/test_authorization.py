@@ -93,6 +93,8 @@ delete_notification_chat      anything        Y    -    Y    Y    Y    Y    Y   
 send_test_notification        reachable       Y    -    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y    Y
 
                                              none serv tadm edit publ subm revw wadm audt intg recm ovrd ownr hold dele invs empl
+start_export                  anything        -    Y    -    -    -    -    -    -    Y    -    -    -    -    -    -    -    -
+delete_export                 exported        .    .    .    .    .    .    .    .    Y    .    .    .    .    .    .    .    .
 set_retention_policy          builtin         -    Y    -    -    -    -    -    -    -    -    Y    -    -    -    -    -    -
 retire_retention_policy       retained        .    Y    .    .    .    .    .    .    -    .    Y    .    .    .    .    .    .
 place_legal_hold              anything        -    Y    -    -    -    -    -    -    -    -    Y    -    -    -    -    -    -

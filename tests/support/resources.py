@@ -70,7 +70,7 @@ class Resources:
 
     @cached_property
     def investigation(self):
-        run = self.company.erp.submits(invoice_of("100.00 SEK")).workflow
+        run = self.invoice.workflow
         body = {"investigatorMembershipId": self.company.omni.id, "question": "Was it delivered?"}
         return ok(self.company.anna.post(f"/workflows/{run['workflowId']}/investigations", body, etag=run["etag"]), 201)
 
