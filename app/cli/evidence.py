@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from uuid import UUID
 
 import typer
 
@@ -66,6 +67,10 @@ def verify_ledger(
         int | None,
         typer.Option(metavar="N", min=1, max=60, help="How many check documents. By default one a core, up to 8."),
     ] = None,
+    accept_restore: Annotated[
+        list[UUID] | None,
+        typer.Option(metavar="ID", help="Leave out the checkpoints of the entries that this restore lost; may repeat."),
+    ] = None,
     data_dir: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Check the `attestary dev` that is running on this folder.")
     ] = None,
@@ -78,7 +83,9 @@ def verify_ledger(
     from app.cli.evidence_ledger import Depth, verify_tenants
 
     depth: Depth = "entries" if entries_only else "runs" if no_files else "files"
-    if not verify_tenants(tenant or [], checkpoint or [], _keys(key or []), data_dir, depth, processes):
+    if not verify_tenants(
+        tenant or [], checkpoint or [], _keys(key or []), data_dir, depth, processes, accept_restore or []
+    ):
         raise typer.Exit(1)
 
 

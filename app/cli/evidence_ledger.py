@@ -18,6 +18,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from app.attachments.blobs import Blobs
 from app.audit.notes import LARGEST_NOTE, BadNote, Checkpoint, Note, VerifierKey
 from app.audit.rules import origin_of
+from app.cli.recovery_losses import Losses
 from app.cli.terminal import say
 from app.db.database import Database
 from app.db.keyring import CannotDecrypt
@@ -46,6 +47,7 @@ def verify_tenants(
     data_dir: Path | None,
     depth: Depth,
     processes: int | None,
+    restores: Sequence[UUID] = (),
 ) -> bool:
     """Whether everything holds."""
     kept = _by_origin(checkpoints)
@@ -62,8 +64,9 @@ def verify_tenants(
                 faults += 1
             for slug, tenant_id in chosen.items():
                 say(f"Tenant {slug}")
+                losses = Losses(db, tenant_id, restores)
                 with closing(_Bar()) as bar:
-                    outside = chain(kept.get(origin_of(tenant_id), ()), archive.of(tenant_id))
+                    outside = chain(kept.get(origin_of(tenant_id), ()), losses.without_accepted(archive.of(tenant_id)))
                     inspection = Inspection(
                         db, tenant_id, blobs, outside, keys, bar.advance, entries_only=depth == "entries", crew=crew
                     )
@@ -72,6 +75,7 @@ def verify_tenants(
                         say(f"  [{fault.code}] {fault.message}")
                         faults += 1
                 _tell(inspection.tally, depth)
+                losses.tell()
     except Refusal as refusal:
         raise CannotRun(f"The check could not be finished: {refusal.detail.partition('. ')[0].rstrip('.')}.") from None
     except CannotDecrypt as error:
