@@ -1,6 +1,7 @@
 """The consumer of examples/, and the route with which it fills gaps."""
 
 import os
+import re
 import subprocess
 import sys
 from uuid import uuid4
@@ -8,6 +9,7 @@ from uuid import uuid4
 import pytest
 
 from app.client import Client
+from app.dev.demo.documents import SYSTEM
 from examples.consumer.sources import read_feed
 from tests.outbox.events import approved, submitted
 from tests.support.commands import ROOT
@@ -143,3 +145,7 @@ def test_the_command_reads_the_feed_and_a_replay_changes_nothing(acme, invoice, 
     said = [subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True).stdout for _ in "12"]
 
     assert [each.split() for each in said] == [["8", "applied"], ["8", "applied", "8", "duplicates"]]
+
+
+def test_the_readme_names_the_tenant_that_dev_sets_up():
+    assert set(re.findall(r"--tenant (\S+)", (ROOT / "examples/consumer/README.md").read_text())) == {SYSTEM}
