@@ -1,6 +1,6 @@
 """What a tenant needs once its rows have gone back in time: a new epoch, a hold, and an entry that says so."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
@@ -20,6 +20,7 @@ from app.operations.recovery.objects import Objects
 
 RESTORED, RESUMED = "TENANT_RESTORED", "PUBLISHING_RESUMED"
 
+_CHECKPOINTS_AT_A_TIME = 500
 _OWN = "tenant_id = :tenant"
 _FEED = Sql(f"select * from outbox_feeds where {_OWN}")
 _HOLD = Sql(
@@ -102,7 +103,7 @@ def mark(
     for statement in _FORGETTING:
         tx.stage(statement, now=tx.now)
     size = sealed.size if (sealed := ledger.ask_checkpoint(tx).get()) else 0
-    lost = [(each.size, name) for name, each in outside.checkpoints if not _agrees(tx, size, each)]
+    lost = list(_contradicted(tx, size, outside.checkpoints))
     restore = Restore(
         id=occasion.id,
         at=tx.now,
@@ -123,11 +124,15 @@ def mark(
     return restore, True
 
 
-def _agrees(tx: Tx, size: int, checkpoint: Checkpoint) -> bool:
-    with suppress(LedgerDamaged):
-        whole = (0, checkpoint.size)
-        return checkpoint.size <= size and proofs.roots(tx, {whole})[whole] == checkpoint.root
-    return False
+def _contradicted(tx: Tx, size: int, exported: list[tuple[str, Checkpoint]]) -> Iterator[tuple[int, str]]:
+    """Not only the larger ones: taking a restore back leaves checkpoints of the short history in between."""
+    for start in range(0, len(exported), _CHECKPOINTS_AT_A_TIME):
+        some = exported[start : start + _CHECKPOINTS_AT_A_TIME]
+        yield from ((each.size, name) for name, each in some if each.size > size)
+        # A damaged tree says nothing of them, and is itself a fault.
+        with suppress(LedgerDamaged):
+            roots = proofs.roots(tx, {(0, each.size) for _, each in some if each.size <= size})
+            yield from ((each.size, name) for name, each in some if roots.get((0, each.size), each.root) != each.root)
 
 
 def resume(tx: Tx, reason: str, system_user: str) -> Feed | None:
