@@ -80,7 +80,7 @@ class Objects:
             with self._reaching():
                 self._store.put(key, spool, chunk_size=_PART, max_concurrency=1)
                 # obstore syncs nothing, and the rows that name the object are about to commit.
-                for path in [self._folder / each for each in (key, *Path(key).parents)] if self._folder else ():
+                for path in [self._folder / each for each in (Path(key), *Path(key).parents)] if self._folder else ():
                     descriptor = os.open(path, os.O_RDONLY)
                     try:
                         os.fsync(descriptor)

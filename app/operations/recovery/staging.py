@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from uuid import UUID
 
-from psycopg.sql import SQL, Composable, Identifier
+from psycopg.sql import SQL, Composable, Composed, Identifier
 
 from app.operations.recovery import catalogue, loading
 from app.operations.recovery.catalogue import Connection, Table
@@ -74,7 +74,7 @@ def swap(connection: Connection, tables: Iterable[Table], tenant_id: UUID) -> No
     connection.execute("set local enable_nestloop to default; set constraints all immediate")
 
 
-def _about(table: Table, tenant_id: UUID, text: str) -> Composable:
+def _about(table: Table, tenant_id: UUID, text: str) -> Composed:
     def both(form: str, columns: list[str]) -> Composable:
         return SQL(form).format(catalogue.listed(columns, "here"), catalogue.listed(columns, "kept"))
 
