@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import evidence, importing, keys, policy, reconcile, tenant_standing
+from app.cli import evidence, importing, keys, policy, reconcile, recovery, tenant_standing
 from app.cli.terminal import complain, say
 from app.wiring.errors import CannotRun
 from app.wiring.signals import until_signalled
@@ -30,6 +30,7 @@ cli.add_typer(tenant, name="tenant")
 cli.add_typer(policy.group, name="policy")
 cli.add_typer(keys.group, name="keys")
 cli.add_typer(evidence.group, name="audit")
+recovery.add_to(cli)
 cli.command()(evidence.verify)
 reconcile.add_to(cli)
 cli.command("import")(importing.import_files)

@@ -28,6 +28,8 @@ _IF_MISSING = {
     "issuers": 'Name who signs access tokens, such as [{"issuer": "https://id.example", "audience": "attestary"}].',
     "secret_key": f"Give every replica the same one. {MAKE_A_SECRET_KEY}",
     "master_keys": f"Give every process the same, and keep a copy apart from the backups. {MAKE_A_SECRET_KEY}",
+    "backup_keys": f"Keep a copy apart from the backups, which nothing else opens. {MAKE_A_SECRET_KEY}",
+    "drill_database_url": "Give a login with CREATEDB on a server that has room for a copy of the database.",
     "scanner": "Give clamd's address, such as tcp://clamd:3310, or set it to none to take files unscanned.",
     "files_origin": "Give files a host name of their own that leads to this API, such as https://acme-files.example.",
 }
@@ -56,6 +58,31 @@ def for_tenant_export() -> Settings:
 def for_audit() -> Settings:
     """It only reads, so any of the logins will do."""
     return _read(("database_url", "master_keys"), storage_named, storage_faults, archive_faults, _reachable)
+
+
+def for_backup() -> Settings:
+    return _read(("database_url", "backup_keys"), storage_named, storage_faults, _reachable)
+
+
+def for_reading_a_backup() -> Settings:
+    return _read(("backup_keys",))
+
+
+def for_drill() -> Settings:
+    required = ("database_url", "drill_database_url", "backup_keys", "master_keys")
+    return _read(
+        required, lambda given: login_faults(given.database, DatabaseRole.OPERATOR) if given.database_url else iter(())
+    )
+
+
+def for_restore() -> Settings:
+    required = ("database_url", "backup_keys", "master_keys")
+    return _read(required, storage_named, storage_faults, archive_faults, _reachable)
+
+
+def for_recovery(*, storage: bool = False) -> Settings:
+    checks = (storage_named, storage_faults, archive_faults) if storage else ()
+    return _read(("database_url", "master_keys"), *checks, _login_of(DatabaseRole.WORKER))
 
 
 def for_tenant_creation() -> Settings:

@@ -68,6 +68,11 @@ class Settings(BaseSettings):
     """Keys of 64 hexadecimal digits, with commas between them, that protect the tenants' data keys. The first is the
     current one; see [Encryption](encryption.md). Required by `serve`, `worker` and `tenant create`. Without them,
     the data cannot be read"""
+    backup_keys: SecretStr | None = None
+    """Keys like the master keys, for [backups](recovery.md). The first encrypts, and any decrypts. Required by
+    `backup` and `restore`"""
+    drill_database_url: SecretStr | None = None
+    """A login with `CREATEDB`, on the server where `recovery drill` makes its scratch database"""
     rate_limit_per_second: Annotated[int, Field(ge=0, le=1_000_000)] = 200
     """Requests per principal and process. 0 turns the limit off"""
     trusted_proxies: Annotated[tuple[str, ...], NoDecode] = ()
@@ -186,7 +191,7 @@ class Settings(BaseSettings):
         erasing = {"eraser_database_url": SecretStr(eraser)} if eraser else {}
         return self.model_copy(update={"database_url": SecretStr(url), **erasing})
 
-    @field_validator("database_url", "eraser_database_url")
+    @field_validator("database_url", "eraser_database_url", "drill_database_url")
     @classmethod
     def _is_for_postgres(cls, given: SecretStr | None) -> SecretStr | None:
         if given is None:
@@ -220,7 +225,7 @@ class Settings(BaseSettings):
             raise ValueError(f"must have at least {SHORTEST_SECRET_KEY} characters. {MAKE_A_SECRET_KEY}")
         return key
 
-    @field_validator("master_keys")
+    @field_validator("master_keys", "backup_keys")
     @classmethod
     def _are_keys(cls, keys: SecretStr | None) -> SecretStr | None:
         try:
