@@ -9,7 +9,7 @@ from uuid import uuid4
 import pytest
 
 from app.client import Client
-from app.dev.demo.documents import SYSTEM
+from app.dev.demo.company import SLUG
 from examples.consumer.sources import read_feed
 from tests.outbox.events import approved, submitted
 from tests.support.commands import ROOT
@@ -148,4 +148,4 @@ def test_the_command_reads_the_feed_and_a_replay_changes_nothing(acme, invoice, 
 
 
 def test_the_readme_names_the_tenant_that_dev_sets_up():
-    assert set(re.findall(r"--tenant (\S+)", (ROOT / "examples/consumer/README.md").read_text())) == {SYSTEM}
+    assert set(re.findall(r"--tenant (\S+)", (ROOT / "examples/consumer/README.md").read_text())) == {SLUG}
