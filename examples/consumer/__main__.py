@@ -13,6 +13,7 @@ from app.client import Client, ClientError
 
 from .books import Books
 from .consumer import Consumer
+from .observing import export_spans, serve_metrics
 from .sources import read_feed, read_kafka
 
 
@@ -25,6 +26,7 @@ def main() -> None:
     parser.add_argument("--topic", default="attestation.events.v1")
     parser.add_argument("--replay", action="store_true", help="read from the start again")
     parser.add_argument("--once", action="store_true", help="stop after a second with nothing new")
+    parser.add_argument("--metrics-port", type=int, metavar="PORT", help="serve /metrics there, on loopback")
     given = parser.parse_args()
     token = os.environ.get("ATTESTARY_TOKEN") or parser.error("Set ATTESTARY_TOKEN to an integration's access token.")
     logging.basicConfig(format="%(message)s")
@@ -33,6 +35,9 @@ def main() -> None:
         return given.once and idle
 
     with closing(Books(given.books)) as books, Client(given.url, given.tenant, token) as client:
+        export_spans()
+        if given.metrics_port:
+            serve_metrics(given.books, given.metrics_port)
         if given.replay:
             books.forget_bookmarks()
         try:

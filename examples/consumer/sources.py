@@ -10,6 +10,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from app.client import Conflict
 
 from .consumer import Consumer, log
+from .observing import processing
 
 # Asked after each batch, with whether that batch was empty.
 Stop = Callable[[bool], bool]
@@ -52,9 +53,10 @@ async def _read_kafka(consumer: Consumer, stop: Stop, topic: str, options: dict[
                 kafka.seek(partition, offset)
         while True:
             batches = await kafka.getmany(timeout_ms=int(_IDLE_SECONDS * 1000), max_records=500)
-            consumer.take(
-                [record.value or b"" for records in batches.values() for record in records],
-                {name(partition): records[-1].offset + 1 for partition, records in batches.items()},
-            )
+            with processing(record for records in batches.values() for record in records):
+                consumer.take(
+                    [record.value or b"" for records in batches.values() for record in records],
+                    {name(partition): records[-1].offset + 1 for partition, records in batches.items()},
+                )
             if stop(not batches):
                 return

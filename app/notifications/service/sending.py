@@ -17,6 +17,7 @@ from app.directory.model.standing import DEFAULT_REGION
 from app.directory.service import current as directory
 from app.execution.service import runs
 from app.kernel.refusal import Unavailable
+from app.kernel.telemetry import metrics, traces
 from app.notifications import store
 from app.notifications.channels import chat, mail
 from app.notifications.model import NUDGES, Kind, Message, Notification, NotSent, State
@@ -64,7 +65,8 @@ def _deliver(post: Post, db: Database, job: Job) -> None:
         send = db.run(job.tenant_id, lambda tx: _prepare(tx, post, job))
         if send is None:
             return
-        send()
+        with traces.span("send notification"):
+            send()
     except (jobs.LeaseLost, Unavailable):
         raise
     except NotSent as error:
@@ -152,6 +154,7 @@ def _record(tx: Tx, job: Job, failure: NotSent | None) -> None:
         jobs.postpone(tx, job, due_at)
         if notification.channel == "CHAT":
             store.rest_chat(tx, notification.recipient_membership_id, tx.now + CHAT_REST)
+        tx.after_commit.append(metrics.NOTIFICATIONS.labels(notification.channel.lower(), "retried").inc)
         log.warning("notification_attempt_failed", **about, cause=failure.code)
 
 
@@ -168,6 +171,7 @@ def _finish(tx: Tx, job: Job, notification: Notification, state: State, attempts
         jobs.postpone(tx, job, tx.now)
         queue.stop(tx, notification)
     store.finish(tx, notification.id, state, attempts, cause)
+    tx.after_commit.append(metrics.NOTIFICATIONS.labels(notification.channel.lower(), state.lower()).inc)
     store.forget(tx, notification.recipient_membership_id, tx.now - KEPT_FOR)
     if notification.kind == Kind.DIGEST:
         digests.follow(tx, notification)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from app.db.tx import Tx, Values
 from app.kernel.ids import new_id
 from app.outbox.model import Claim, Delivery
+from app.outbox.service import watching
 from app.outbox.store import streams as store
 
 LEASE = timedelta(seconds=30)
@@ -41,7 +42,9 @@ def claim_next(tx: Tx, destination: str, lease: timedelta) -> Claim | None:
 def settle(tx: Tx, deliveries: Sequence[Delivery]) -> list[Delivery]:
     """End the leases, and give the deliveries that were recorded. One whose stream has a new holder changes nothing."""
     recorded = store.settle(tx, [_outcome(delivery, tx.now) for delivery in deliveries])
-    return [delivery for delivery in deliveries if delivery.claim.document_id in recorded]
+    settled = [delivery for delivery in deliveries if delivery.claim.document_id in recorded]
+    tx.after_commit.append(lambda: watching.count(settled, tx.now))
+    return settled
 
 
 def _outcome(delivery: Delivery, now: datetime) -> Values:

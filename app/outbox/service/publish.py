@@ -6,6 +6,7 @@ from uuid import UUID
 from app.db.tx import Later, Tx
 from app.kernel.clock import rfc3339
 from app.kernel.ids import new_id
+from app.kernel.telemetry import metrics, traces
 from app.outbox.model import Aggregate, DocumentRef, Event
 from app.outbox.store import events as store
 
@@ -30,6 +31,7 @@ def publish(tx: Tx, document: DocumentRef, aggregate: Aggregate, after: int, eve
         in_document += 1
         in_aggregate += 1
         event_id = new_id()
+        tx.after_commit.append(metrics.EVENTS.labels(event.type.rpartition(".")[2]).inc)
         envelope = {
             "eventId": str(event_id),
             "eventType": event.type,
@@ -66,7 +68,7 @@ def publish(tx: Tx, document: DocumentRef, aggregate: Aggregate, after: int, eve
                 "event_type": event.type,
                 "event_version": event.version,
                 "payload": envelope,
-                "traceparent": tx.origin.traceparent,
+                "traceparent": traces.traceparent() or tx.origin.traceparent,
                 "occurred_at": tx.now,
             },
         )

@@ -18,11 +18,12 @@ from app.downstream.webhooks.model import Attempt, Webhook, id_behind
 from app.downstream.webhooks.service import endpoints, sealed
 from app.kernel.clock import Clock
 from app.kernel.ids import new_id
+from app.kernel.telemetry import traces
 from app.outbox.egress.client import Answer, Session
 from app.outbox.egress.guard import Undeliverable
 from app.outbox.model import Delivery, Outgoing, Subscription
 from app.outbox.service import delivery as streams
-from app.outbox.service import subscriptions
+from app.outbox.service import subscriptions, watching
 
 log = structlog.get_logger()
 
@@ -62,7 +63,10 @@ def serve_next(db: Database, session: Session, tenant_id: UUID, destination: str
         if delivery.error_code or stopping.is_set() or time.monotonic() > last_start:
             break
         if rules.wants(turn.webhook, event.type, json.loads(event.body)["document"]["type"]):
-            _post(turn, event, session, db.clock)
+            with watching.sending(delivery.claim, event) as span:
+                _post(turn, event, session, db.clock)
+                if delivery.error_code:
+                    traces.fail(span, delivery.error_code)
         delivery.acknowledged += delivery.error_code is None
     if delivery.error_code:
         delivery.retry_after = rules.next_try(turn.status, delivery.failures)
@@ -94,7 +98,9 @@ def _post(turn: _Turn, event: Outgoing, session: Session, clock: Clock) -> None:
     delivery, now, started = turn.delivery, clock(), time.monotonic()
     attempt_no, turn.answer = delivery.failures + 1, None
     try:
-        turn.answer = session.post(turn.url, rules.signed_headers(event, turn.secrets, now), event.body)
+        turn.answer = session.post(
+            turn.url, rules.signed_headers(event, turn.secrets, now) | traces.headers(), event.body
+        )
         delivery.error_code = turn.answer.error_code
     except Undeliverable as error:
         delivery.error_code = error.code
