@@ -55,6 +55,10 @@ _LOCKS = Sql("""
       from pg_locks join pg_stat_activity using (pid)
      where not granted and datname = current_database()
 """)
+_RESTORE_TEST = Sql("""
+    select finished_at - started_at as took from recovery_runs
+     where tenant_id = :tenant and kind = 'RESTORE_TEST' and succeeded order by finished_at desc limit 1
+""")
 _SIZE = Sql("select pg_database_size(current_database()) as bytes")
 _TENANTS = Sql("select id from tenants where status = 'ACTIVE'")
 
@@ -103,6 +107,10 @@ def oldest_job(tx: Tx, kind: str) -> Row:
 
 def lock_waits(tx: Tx) -> Row:
     return tx.first(_LOCKS)
+
+
+def latest_restore_test(tx: Tx) -> Row | None:
+    return tx.first(_RESTORE_TEST)
 
 
 def size(tx: Tx) -> Row:

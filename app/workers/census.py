@@ -6,6 +6,7 @@ Every worker reports the same figures for the whole deployment. Take their `max`
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from threading import Event
+from typing import get_args
 
 import structlog
 from prometheus_client.core import GaugeMetricFamily
@@ -17,6 +18,7 @@ from app.db.tx import PLATFORM, Tx
 from app.downstream.payments.rules import progress
 from app.kernel.telemetry.metrics import DESTINATIONS, destination_label
 from app.operations.reconcile import results
+from app.operations.recovery import runs
 from app.policy.service import current as policies
 from app.queries import vitals
 from app.workers.loop import described
@@ -47,6 +49,7 @@ GAUGES: dict[str, tuple[str, ...]] = {
     "reconciliation_unchecked_tenants": ("Tenants in which the latest try failed.", "check"),
     "reconciliation_timestamp_seconds": ("The latest success in the tenant that was checked longest ago.", "check"),
     "recovery_run_timestamp_seconds": ("The latest backup and restore test. 0 is never.", "kind", "outcome"),
+    "restore_test_duration_seconds": ("How long the latest restore test that succeeded took.",),
     "census_timestamp_seconds": ("When these gauges were last read. 0 is never.", "part"),
 }
 
@@ -130,6 +133,7 @@ def _acknowledged_types(tx: Tx) -> list[str]:
 def _queues(tx: Tx) -> Figures:
     found = Figures()
     _outbox(tx, found)
+    _recovery(tx, found)
     for row in vitals.due_jobs(tx):
         found.add(row.jobs, "jobs_due", row.kind)
         found.age(row.oldest, tx.now, "job_delay_seconds", row.kind)
@@ -144,6 +148,17 @@ def _queues(tx: Tx) -> Figures:
             total.checked_at.timestamp() if total.checked_at else 0, "reconciliation_timestamp_seconds", total.check
         )
     return found
+
+
+def _recovery(tx: Tx, found: Figures) -> None:
+    latest = runs.latest(tx)
+    for kind in get_args(runs.Kind):
+        for outcome in ("succeeded", "failed"):
+            at = latest.get((kind, outcome == "succeeded"))
+            label = kind.lower().replace("_", "-")
+            found.add(at.timestamp() if at else 0, "recovery_run_timestamp_seconds", label, outcome)
+    if restore := vitals.latest_restore_test(tx):
+        found.add(restore.took.total_seconds(), "restore_test_duration_seconds")
 
 
 def _outbox(tx: Tx, found: Figures) -> None:

@@ -90,7 +90,7 @@ def _converted(family: Metric, since: int, now: int) -> otel.Metric:
     if family.type == "histogram":
         histogram = otel.Histogram(list(_distributions(family, since, now)), _CUMULATIVE)
         return otel.Metric(family.name, family.documentation, "", histogram)
-    points = [otel.NumberDataPoint(sample.labels, since, now, sample.value) for sample in family.samples]
+    points = [otel.NumberDataPoint(sample.labels, since, now, float(sample.value)) for sample in family.samples]
     data = otel.Sum(points, _CUMULATIVE, is_monotonic=True) if family.type == "counter" else otel.Gauge(points)
     return otel.Metric(family.samples[0].name, family.documentation, "", data)
 
