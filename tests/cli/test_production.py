@@ -1,7 +1,9 @@
 """migrate, tenant create, serve and worker, set up as docs/operations.md says."""
 
 import json
+import os
 import secrets
+import signal
 import socket
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -20,6 +22,7 @@ from tests.support.company import DIRECTORY, Company, ok, refusal
 from tests.support.deployment import MASTER_KEY
 from tests.support.invoices import ubl_invoice
 from tests.support.key_server import AUDIENCE, KeyServer
+from tests.support.monitoring import scrape
 from tests.support.policies import invoice_of, standard_template
 
 pytestmark = pytest.mark.slow
@@ -50,9 +53,9 @@ def site(postgres_url, tmp_path_factory):
             "secret_key": SECRET_KEY,
             "log_level": "debug",
         }
-        api = stack.enter_context(Running("serve", "--port", 0, "--workers", 2, **settings))
+        api = stack.enter_context(Running("serve", "--port", 0, "--workers", 2, metrics_port=0, **settings))
         worker = stack.enter_context(
-            Running("worker", database_url=logins[DatabaseRole.WORKER], log_level="debug", **files)
+            Running("worker", database_url=logins[DatabaseRole.WORKER], log_level="debug", metrics_port=0, **files)
         )
         api.until(lambda: len(api.logged("api_started")) == 2)
         worker.until(lambda: worker.logged("workers_started"))
@@ -126,6 +129,33 @@ def test_an_invoice_is_approved_and_published_and_the_logs_tell_nothing_of_it(si
     assert (entry["route"], entry["status"]) == ("/v1/tenants/{slug}/documents/import", 201)
     logs = site.api.stdout + site.api.stderr + site.worker.stdout + site.worker.stderr
     assert [secret for secret in (marker, amount, PASSWORD, SECRET_KEY, MASTER_KEY, "eyJ") if secret in logs] == []
+
+
+def test_one_port_adds_up_the_api_processes_and_keeps_the_counts_of_one_that_died(site):
+    api, worker = (each.logged("metrics_listening")[0]["address"] for each in (site.api, site.worker))
+    first, second = (entry["pid"] for entry in site.api.logged("api_started"))
+
+    def asked():
+        return scrape(api)("http_requests_total", route="/health/live")
+
+    for resting in (first, second):
+        # A stopped process accepts no connection, so the other one gets them all.
+        os.kill(resting, signal.SIGSTOP)
+        try:
+            with client(site.http.base_url) as http:
+                assert [http.get("/health/live").status_code for _ in range(3)] == [200] * 3
+        finally:
+            os.kill(resting, signal.SIGCONT)
+    site.api.until(lambda: asked() == 6)
+    assert (scrape(api)("processes", role="api"), scrape(api)("db_pool_size")) == (2, 20)
+
+    os.kill(first, signal.SIGKILL)
+    site.api.until(lambda: len(site.api.logged("api_started")) == 3 and scrape(api)("processes") == 2)
+
+    assert (asked(), scrape(api)("db_pool_size")) == (6, 20)
+    site.worker.until(lambda: scrape(worker)("db_size_bytes"))
+    with client(worker) as http:
+        assert http.get("/health/live").text == "ok\n"
 
 
 def test_production_has_no_development_sign_in_and_trusts_none_of_its_tokens(site):
