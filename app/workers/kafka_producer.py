@@ -13,6 +13,7 @@ from threading import Event
 from aiokafka import AIOKafkaProducer, errors
 
 from app.outbox.model import Delivery
+from app.outbox.service import watching
 from app.workers.kafka_record import headers
 from app.workers.kafka_settings import KafkaSettings
 
@@ -95,9 +96,10 @@ class Producer:
             # One event of a document at a time: queued together, a later one could arrive though an earlier one
             # failed. Batches fill up across documents.
             for event in delivery.remaining:
-                await client.send_and_wait(
-                    self._settings.topic, event.body, key, headers=headers(delivery.claim, event)
-                )
+                with watching.sending(delivery.claim, event):
+                    await client.send_and_wait(
+                        self._settings.topic, event.body, key, headers=headers(delivery.claim, event)
+                    )
                 delivery.acknowledged += 1
         except Exception as error:
             delivery.error_code = type(error).__name__

@@ -8,10 +8,12 @@ import structlog
 from app.db.database import Database
 from app.db.tx import PLATFORM, Tx
 from app.kernel.refusal import Unavailable
+from app.kernel.telemetry import traces
 from app.notifications.service import planning
 from app.notifications.service.sending import Post
 from app.outbox.model import NOTIFICATIONS, Claim, Delivery
 from app.outbox.service import delivery as streams
+from app.outbox.service import watching
 from app.workers.loop import described, error_code
 
 log = structlog.get_logger()
@@ -27,7 +29,15 @@ class Notifier:
 
     def step(self) -> bool:
         claims = self._db.run(PLATFORM, lambda tx: streams.claim(tx, NOTIFICATIONS, STREAMS_PER_STEP))
-        for _, of_tenant in groupby(claims, lambda claim: claim.tenant_id):
+        untraced = []
+        for claim in claims:
+            # Alone, so that the jobs it queues join its own trace.
+            if traced := [event for event in claim.events if traces.is_sampled(event.traceparent)]:
+                with watching.sending(claim, traced[-1]):
+                    self._plan([claim])
+            else:
+                untraced.append(claim)
+        for _, of_tenant in groupby(untraced, lambda claim: claim.tenant_id):
             self._plan(list(of_tenant))
         return bool(claims)
 
