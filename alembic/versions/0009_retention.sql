@@ -9,6 +9,7 @@ CREATE TABLE retention_policies (
     keep_for TEXT NOT NULL,
     counted_from TEXT NOT NULL,
     basis TEXT NOT NULL,
+    automatic BOOLEAN NOT NULL,
     created_by_membership_id UUID NOT NULL,
     created_at TIMESTAMP WITH TIME ZONE NOT NULL,
     retired_at TIMESTAMP WITH TIME ZONE,

@@ -38,7 +38,8 @@ def test_the_policy_that_names_the_most_applies_and_of_equals_the_longer():
     now = datetime(2026, 12, 1, tzinfo=UTC)
     scopes = {"P10Y": (None, None), "P7Y": ("se", None), "P1Y": (None, "DRAFT"), "P30D": ("se", "DELETED")}
     policies = [
-        Policy(uuid4(), "X", *scope, period, "LAST_CHANGE", "Law", uuid4(), now) for period, scope in scopes.items()
+        Policy(uuid4(), "X", *scope, period, "LAST_CHANGE", "Law", False, uuid4(), now)
+        for period, scope in scopes.items()
     ]
     periods = {policy.id: policy.keep_for for policy in policies}
 

@@ -63,6 +63,8 @@ class NewPolicy(Model):
     """The day of the document's last change, or the end of that year, in its legal entity's time zone."""
     basis: Name
     """The law or decision that sets the period. It is printed on certificates."""
+    automatic: bool = False
+    """Erase what is due once a day, with no confirmation. The first time is a day after the policy is set."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,7 @@ class Policy:
     keep_for: str
     counted_from: str
     basis: str
+    automatic: bool
     created_by_membership_id: UUID
     created_at: datetime
     retired_at: datetime | None = None

@@ -1,4 +1,4 @@
-from sqlalchemy import ARRAY, Index, Integer, Text, Uuid, text
+from sqlalchemy import ARRAY, Boolean, Index, Integer, Text, Uuid, text
 
 from app.db.schema import Moment, check, member, one_of, optional, refers, required, tenant_table
 
@@ -11,6 +11,7 @@ retention_policies = tenant_table(
     required("keep_for", Text),
     required("counted_from", Text),
     required("basis", Text),
+    required("automatic", Boolean),
     *member("created_by"),
     required("created_at", Moment),
     optional("retired_at", Moment),

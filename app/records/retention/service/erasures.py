@@ -120,18 +120,24 @@ def request(tx: Tx, actor: Actor, new: NewErasure) -> Operation:
     """Runs with `configures`."""
     actor.require_anywhere(access.MANAGER)
     access.require_known(tx, new.document_type, new.legal_entity_ref)
-    reach = reach_of(tx, actor, new)
+    return start(tx, actor, reach_of(tx, actor, new), new.reason, new.legal_entity_ref, new.fingerprint)
+
+
+def start(
+    tx: Tx, actor: Actor, reach: due.Reach, reason: str, entity: str | None, fingerprint: str | None
+) -> Operation:
+    """Without a fingerprint nobody has confirmed it: an automatic policy asks, with its author's authority."""
     operation = operations.start(tx, actor, KIND, {}, [access.MANAGER])
     frozen = due.freeze(tx, reach, operation.id)
     if not frozen.documents:
         raise NothingDue
-    if frozen.fingerprint != new.fingerprint:
+    if fingerprint not in (None, frozen.fingerprint):
         raise PreviewOutdated
-    erasure = Erasure(operation.id, actor.membership_id, tx.now, frozen.clearances, new.legal_entity_ref)
-    facts = {"reasonSha256": labelled(store.add(tx, erasure, new.reason))}
+    erasure = Erasure(operation.id, actor.membership_id, tx.now, frozen.clearances, entity)
+    facts = {"reasonSha256": labelled(store.add(tx, erasure, reason))}
     # It outlives the operation, so what was erased is certified also if the rest is cancelled or fails.
     jobs.enqueue(tx, CERTIFY, {"operationId": str(erasure.id)}, dedupe_key=str(erasure.id))
-    access.record(tx, actor, Fact("ERASURE_REQUESTED", "ERASURE", erasure.id, facts))
+    access.record(tx, None if fingerprint is None else actor, Fact("ERASURE_REQUESTED", "ERASURE", erasure.id, facts))
     return operation
 
 

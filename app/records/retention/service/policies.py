@@ -1,9 +1,11 @@
 """Setting and retiring retention policies. The commands run with `configures`."""
 
+from datetime import timedelta
 from uuid import UUID
 
 from app.audit import service as audit
 from app.audit.model import Fact
+from app.db import jobs
 from app.db.tx import Tx
 from app.kernel.actor import Actor
 from app.kernel.ids import new_id
@@ -12,6 +14,10 @@ from app.records.retention.errors import PolicyRetired
 from app.records.retention.model import NewPolicy, Policy
 from app.records.retention.service import access
 from app.records.retention.store import policies as store
+
+ROUND = "automatic-erasure"
+# Also before the first, which leaves time to look at the preview and take a mistake back.
+BETWEEN_ROUNDS = timedelta(days=1)
 
 
 def listed(tx: Tx, actor: Actor, *, retired_too: bool = False) -> list[Policy]:
@@ -43,6 +49,8 @@ def put(tx: Tx, actor: Actor, new: NewPolicy) -> Policy:
             facts["replaces"] = {"policyId": str(old.id), "keepFor": old.keep_for, "countedFrom": old.counted_from}
     policy = Policy(new_id(), **dict(new), created_by_membership_id=actor.membership_id, created_at=tx.now)
     store.add_policy(tx, policy)
+    if policy.automatic:
+        jobs.enqueue(tx, ROUND, {"policyId": str(policy.id)}, due_at=tx.now + BETWEEN_ROUNDS)
     access.record(tx, actor, Fact("RETENTION_POLICY_SET", "RETENTION_POLICY", policy.id, facts))
     return policy
 

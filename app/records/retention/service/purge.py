@@ -24,7 +24,7 @@ from app.kernel.canonical import labelled
 from app.records.exports import removal
 from app.records.retention.certificate import AppliedPolicy, Certificate, Requester
 from app.records.retention.model import ERASED, Erasure, Item, Obstacle, Selection
-from app.records.retention.service import access, erasures
+from app.records.retention.service import access, erasures, policies, schedule
 from app.records.retention.store import due, inventory
 from app.records.retention.store import erasures as store
 
@@ -37,6 +37,8 @@ def erasure_jobs(eraser: Database, blobs: Blobs, size: int = SLICE) -> Mapping[s
     return {
         erasures.KIND: lambda _, job: run_slice(eraser, blobs, job, size),
         erasures.CERTIFY: lambda _, job: certify_if_stopped(eraser, blobs, job),
+        # Here, so that no erasures pile up where no worker can carry them out.
+        policies.ROUND: schedule.run_round,
     }
 
 
