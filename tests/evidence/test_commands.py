@@ -4,16 +4,19 @@ import json
 from functools import cache
 from types import SimpleNamespace
 
+import psycopg
 import pytest
 from typer.testing import CliRunner
 
 from app.cli.main import cli
 from app.dev.postgres import scratch_dir
+from app.dev.postgres.cluster import SUPERUSER, read_access
 from app.wiring.errors import CannotRun
+from tests.support import retention
 from tests.support.commands import Running, attestary, client
 from tests.support.company import Company, ok
 from tests.support.deployment import MASTER_KEY
-from tests.support.evidence import as_owner, key_of, members_of, pack_of, zipped
+from tests.support.evidence import as_owner, faults_in, key_of, members_of, pack_of, zipped
 from tests.support.policies import invoice_of, standard_template
 
 
@@ -24,6 +27,19 @@ def run(*arguments):
         return 1, "\n".join(result.exception.reasons)
     assert isinstance(result.exception, SystemExit | None), result.exception
     return result.exit_code, result.output
+
+
+def erases_under(dev, folder, company, document):
+    """Its own workers do the work. Gives the certificate."""
+    rita, access = retention.manager(company), read_access(folder / "postgres")
+    url = json.loads((folder / "dev.json").read_text())["operatorDatabaseUrl"]
+    with psycopg.connect(url, user=SUPERUSER, password=access.password) as connection:
+        connection.execute("update documents set updated_at = now() - interval '3 years' where id = %s", [document.id])
+    retention.keeps(rita)
+    dev.until(lambda: retention.preview(rita)["due"])
+    path = retention.starts(rita)
+    dev.until(lambda: ok(rita.get(path))["state"] == "COMPLETED")
+    return ok(rita.get(f"{path}/certificate"))
 
 
 @pytest.mark.slow
@@ -42,8 +58,11 @@ def test_a_pack_verifies_with_the_server_and_its_database_stopped(postgres_url):
                 invoice = company.erp.submits(invoice_of("400.00 SEK", displayRef="F-1"))
                 company.anna.approves(invoice, comment="Fine.\x1b[2J\nVALID.")
                 company.fia.approves(invoice)
+                company.erp.submits(invoice_of("5.00 SEK"))
                 (folder / "pack.zip").write_bytes(pack_of(invoice))
                 key = key_of(company)
+                certificate = erases_under(dev, folder, company, invoice)
+                erased = pack_of(invoice)
             dev.until(lambda: list((folder / "files").rglob("*.checkpoint")))
             ledger = attestary("audit", "verify", "--data-dir", folder)
             assert dev.stop() == 0
@@ -51,7 +70,10 @@ def test_a_pack_verifies_with_the_server_and_its_database_stopped(postgres_url):
         verified = attestary("verify", folder / "pack.zip", "--key", key)
 
     assert (ledger.returncode, ledger.stdout.splitlines()[-1]) == (0, "VALID. No fault was found."), ledger
+    assert "Documents: 2, of which erased on record: 1\n" in ledger.stdout
     assert "Plans compiled again: 1\n" in ledger.stdout
+    assert (certificate["documentsErased"], faults_in(erased, key)) == (1, [])
+    assert not any(b"400.00" in member for member in members_of(erased).values())
     assert "which reach entry" in ledger.stdout
     assert verified.returncode == 0
     assert verified.stdout.startswith("VALID. The supplier invoice F-1 of 400.00 SEK was approved at")

@@ -12,6 +12,7 @@ from app.audit.rules import covered, hash_of
 from app.audit.tiles import Edge
 from app.intake.service import access
 from tests.attachments.files import uploads
+from tests.support import retention
 from tests.support.company import ok, refusal
 from tests.support.evidence import (
     append_in_clear,
@@ -198,6 +199,20 @@ def test_an_entry_that_the_owner_appends_is_sealed_and_still_named(acme, approve
         names(faults, "[content-altered]", "changed or added in the database", ERASED)
         names(faults, "[content-missing]", "The decision")
     names(faults, "[content-missing]", "The stored origin")
+
+
+def test_a_decision_that_is_altered_after_an_erasure_is_named(acme, approved):
+    retention.erase(acme, approved)
+    assert ledger_faults(acme) == []
+
+    with as_owner(acme) as sql:
+        sql(
+            "update workflow_decisions set actor_membership_id = %s where actor_membership_id = %s",
+            acme.bo.id,
+            acme.anna.id,
+        )
+
+    names(ledger_faults(acme), "[row-altered]", approved.id, "who decided what")
 
 
 def test_rows_and_contents_changed_behind_the_ledger_are_each_named(acme, approved, kept):

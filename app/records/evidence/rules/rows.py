@@ -1,5 +1,6 @@
 """Whether the rows that the product acts on say what the ledger says."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 
@@ -14,6 +15,7 @@ from app.records.evidence.rules.replay import DECISIONS
 Expected = dict[str, Json]
 
 _OPEN, _LIVE = {"PENDING", "ACTIONABLE"}, {"IN_REVIEW", "PAUSED"}
+_BY_APPROVERS = ("APPROVE", "REJECT", "OVERRIDE_APPROVE")
 
 
 def faults_of(found: Examination, rows: Rows) -> Iterator[Fault]:
@@ -24,6 +26,8 @@ def faults_of(found: Examination, rows: Rows) -> Iterator[Fault]:
     yield from _compare("version", _versions(found, rows), rows.versions, whole=True)
     yield from _compare("run", _runs(found), rows.runs, whole=True)
     yield from _compare("decision", _decisions(found), rows.decisions, whole=whole)
+    if not whole and _outlines_in(found) != _outlines_of(rows):
+        yield Fault("row-altered", "Its stored decisions differ from the ledger in who decided what, or when.")
     yield from _compare("comment", _comments(found), rows.comments, whole=whole)
     yield from _compare("task", _tasks(found), rows.tasks, whole=whole and replayed)
     approved = found.last_run is not None and found.last_run.outcome == "APPROVED"
@@ -112,6 +116,23 @@ def _decisions(found: Examination) -> Expected:
         if grounds := found.grounds.get(facts["decisionId"]):
             values["acting_for_membership_id"] = grounds.get("delegation", {}).get("delegatorMembershipId")
     return expected
+
+
+def _outlines_in(found: Examination) -> Counter[tuple[object, ...]]:
+    """What the entries still tell of the decisions when their facts are erased. Reports go on showing it."""
+    return Counter(
+        (entry.workflow_id, DECISIONS[entry.action], entry.actor_id, entry.at)
+        for entry in found.dossier.chain
+        if DECISIONS.get(entry.action) in _BY_APPROVERS
+    )
+
+
+def _outlines_of(rows: Rows) -> Counter[tuple[object, ...]]:
+    return Counter(
+        (row.owner, row.decision_type, row.actor_membership_id, row.decided_at)
+        for row in rows.decisions.values()
+        if row.decision_type in _BY_APPROVERS
+    )
 
 
 def _comments(found: Examination) -> Expected:
