@@ -51,7 +51,7 @@ def verify_tenants(
 ) -> bool:
     """Whether everything holds."""
     kept = _by_origin(checkpoints)
-    settings = _of_development(data_dir) if data_dir else checks.for_audit()
+    settings = settings_of_development(data_dir) if data_dir else checks.for_audit()
     archive, faults, opener = evidence.archive(settings), 0, partial(open_for_checking, settings, depth)
     db, blobs = opener()
     collect_seldom()
@@ -107,7 +107,7 @@ def _by_origin(paths: list[Path]) -> dict[str, Kept]:
     return dict(found)
 
 
-def _of_development(folder: Path) -> Settings:
+def settings_of_development(folder: Path) -> Settings:
     try:
         url = json.loads((folder / "dev.json").read_bytes())["operatorDatabaseUrl"]
     except (OSError, KeyError, TypeError, ValueError):

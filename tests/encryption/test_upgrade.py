@@ -15,7 +15,7 @@ from app.db.migrate import upgrade
 from app.db.secrets import current_key
 from app.db.tx import PLATFORM
 from app.records.keys import reencrypt, rotation
-from tests.support.commands import attestary
+from tests.encryption.here import attestary_here
 from tests.support.company import Company, Document, ok
 from tests.support.deployment import MASTER_KEY, Deployment
 from tests.support.dumps import places_showing
@@ -58,7 +58,7 @@ def everything_opens(acme):
 
 def run(acme, *arguments, login="eraser", master_keys=MASTER_KEY):
     deployment = acme.deployment
-    return attestary(
+    return attestary_here(
         *arguments, database_url=deployment.url(login), master_keys=master_keys, storage_dir=deployment.folder
     )
 

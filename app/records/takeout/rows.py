@@ -13,7 +13,7 @@ from app.db.tx import Row, Tx
 from app.kernel.canonical import Json
 from app.records.keys.columns import COLUMNS
 
-# Credentials, queues, and what is derived from other tables.
+# Credentials, queues, the workers' notes, and what is derived from other tables.
 LEFT_OUT = frozenset(
     {
         "browser_sessions",
@@ -22,6 +22,8 @@ LEFT_OUT = frozenset(
         "document_summaries",
         "idempotency_keys",
         "jobs",
+        "reconciliation_results",
+        "upkeep_rounds",
     }
 )
 _SEALED = {(column.table, column.column) for column in COLUMNS}
