@@ -11,7 +11,7 @@ from uuid import UUID
 
 import psycopg
 
-from app.cli.evidence_ledger import _of_development
+from app.cli.evidence_ledger import settings_of_development
 from app.cli.terminal import say
 from app.db.database import Database
 from app.db.keyring import CannotDecrypt
@@ -37,7 +37,7 @@ def reconcile_tenants(
 ) -> int:
     """The exit status."""
     chosen = _checks(only, skipped)
-    settings = _of_development(data_dir) if data_dir else checks.for_audit()
+    settings = settings_of_development(data_dir) if data_dir else checks.for_audit()
     configure_logging(settings.model_copy(update={"log_level": "error"}))
     with closing(open_database(settings)) as db:
         found = _tenants(db, settings.database, slugs)

@@ -18,6 +18,7 @@ class RetentionPolicyView(Model):
     keep_for: str
     counted_from: str
     basis: str
+    automatic: bool
     created_by: Person
     created_at: Instant
     retired_at: Instant | None
@@ -102,6 +103,7 @@ def policy_view(roster: Roster, policy: Policy) -> RetentionPolicyView:
         keep_for=policy.keep_for,
         counted_from=policy.counted_from,
         basis=policy.basis,
+        automatic=policy.automatic,
         created_by=person(roster, policy.created_by_membership_id),
         created_at=policy.created_at,
         retired_at=policy.retired_at,
