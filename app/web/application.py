@@ -20,7 +20,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from app.directory.service.tenants import SLUG
-from app.kernel.actor import Actor
+from app.kernel.actor import Actor, Identity
 from app.kernel.refusal import NotFound, Refusal
 from app.web import formats, forms, language, routing, templating
 from app.web.errors import ForgedForm
@@ -97,6 +97,7 @@ class _PageRoute(Route):
             self.path,
             self._declared.view.__name__,
             Form.of(request.query_params.multi_items()),
+            self._declared.keeps_records,
         )
         try:
             if slug != page.slug or "\0" in request.scope["path"]:
@@ -118,24 +119,37 @@ class _PageRoute(Route):
     async def _admit(self, page: Page, cleanup: AsyncExitStack) -> Response | None:
         request, declared = page.request, self._declared
         posts = declared.method == "POST"
-        if page.slug and (token := request.cookies.get(SESSION_COOKIE)):
-            page.session = await run_in_threadpool(
-                sessions.resume, page.services.gateway, page.slug, token, page.origin, in_use=posts or not page.is_htmx
-            )
-        formats.zone.set(_zone_of(request, page.session))
-        if page.session:
-            page.services.admit(page.actor.identity)
-        if posts:
-            _require_own_origin(request)
-        if not page.session and not declared.public:
-            return await _ask_to_sign_in(page, cleanup)
-        if declared.roles and not declared.public:
-            await self._require_role(page)
+        try:
+            await self._identify(page)
+            if posts:
+                _require_own_origin(request)
+            if not page.session and not declared.public:
+                return await _ask_to_sign_in(page, cleanup)
+            if declared.roles and not declared.public:
+                await self._require_role(page)
+        except Refusal as refusal:
+            page.refusal = refusal
+            if posts:
+                await _keep_typed_text(page, cleanup)
+            # Not through `again`, whose view expects someone who has been admitted.
+            return await run_in_threadpool(_refused, page, refusal)
         if posts:
             page.form = await forms.receive(request, declared.upload_limit, cleanup)
             if not declared.public and not hmac.compare_digest(page.form.get("_csrf").encode(), page.csrf.encode()):
                 raise ForgedForm
         return None
+
+    async def _identify(self, page: Page) -> None:
+        if page.slug and (token := page.request.cookies.get(SESSION_COOKIE)):
+            in_use = self._declared.method == "POST" or not page.is_htmx
+            page.session = await run_in_threadpool(
+                sessions.resume, page.services.gateway, page.slug, token, page.origin, in_use=in_use
+            )
+        formats.zone.set(_zone_of(page.request, page.session))
+        # A stranger is counted by address. No issuer's name is empty, so that is nobody else's limit.
+        page.services.admit(
+            page.actor.identity if page.session else Identity("", page.origin.address or "", frozenset())
+        )
 
     async def _require_role(self, page: Page) -> None:
         def require(_: object, actor: Actor) -> None:
@@ -151,13 +165,9 @@ class _PageRoute(Route):
             return answer if isinstance(answer, Response) else await answer
 
     def _refuse(self, page: Page, refusal: Refusal, parameters: dict[str, Any]) -> Response:
-        page.request.scope["state"]["problem"] = refusal.code
         page.refusal = refusal
-        response = self._draw_again(page, parameters) if refusal.status not in (404, 429, 503) else None
-        response = response or page.render("shell/refused.html")
-        if wait := refusal.headers.get("Retry-After"):
-            response.headers["Retry-After"] = wait
-        return response
+        drawn = self._draw_again(page, parameters) if refusal.status not in (404, 429, 503) else None
+        return _refused(page, refusal, drawn)
 
     def _draw_again(self, page: Page, parameters: dict[str, Any]) -> Response | None:
         for again in self._declared.again if page.form.fields else ():
@@ -168,6 +178,21 @@ class _PageRoute(Route):
                 if response.status_code != 303:
                     return response
         return None
+
+
+def _refused(page: Page, refusal: Refusal, drawn: Response | None = None) -> Response:
+    page.request.scope["state"]["problem"] = refusal.code
+    response = drawn or page.render("shell/refused.html")
+    if wait := refusal.headers.get("Retry-After"):
+        response.headers["Retry-After"] = wait
+    return response
+
+
+async def _keep_typed_text(page: Page, cleanup: AsyncExitStack) -> None:
+    """So that it is shown again. Whoever is turned away gets no room for a file, only for an empty file field."""
+    with suppress(Refusal):
+        _require_own_origin(page.request)
+        page.form = await forms.receive(page.request, 1, cleanup)
 
 
 def _require_own_origin(request: Request) -> None:
@@ -183,9 +208,7 @@ def _require_own_origin(request: Request) -> None:
 
 async def _ask_to_sign_in(page: Page, cleanup: AsyncExitStack) -> Response:
     if page.request.method == "POST" and not page.is_htmx:
-        # A comment is shown again. A stranger gets no room for a file, only for a file field that was left empty.
-        with suppress(Refusal):
-            page.form = await forms.receive(page.request, 1, cleanup)
+        await _keep_typed_text(page, cleanup)
         return page.render("shell/signed_out.html", 401)
     then = page.here
     if page.is_htmx:

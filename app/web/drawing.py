@@ -8,7 +8,7 @@ from app.web.forms import Form
 from app.web.language import explain, explain_field
 
 # What took effort to write. It is shown again even if its form is gone.
-_PROSE = ("comment", "reason", "body", "question", "answer", "note", "justification")
+_PROSE = ("comment", "reason", "body", "question", "answer", "definition", "changeNote", "purpose", "basis")
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,6 +50,7 @@ class Page:
     route: str
     operation: str
     query: Form
+    keeps_records: bool = False
     form: Form = field(default_factory=Form)
     session: Session | None = None
     # Set while a refused form is drawn again.
@@ -70,7 +71,7 @@ class Page:
 
     @property
     def caller(self) -> Caller:
-        return Caller(self.actor.identity, self.origin, self.slug, self.operation)
+        return Caller(self.actor.identity, self.origin, self.slug, self.operation, self.keeps_records)
 
     @property
     def attempt(self) -> Attempt:

@@ -28,6 +28,7 @@ class Declared:
     public: bool = False
     again: Sequence[View] = ()
     upload_limit: int = 0
+    keeps_records: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,8 @@ class Pages:
     """
 
     roles: Sequence[str] = ()
+    # Their commands go on in a closed tenant, as those of the API's audit scope do.
+    keeps_records: bool = False
     declared: list[Declared] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
 
@@ -88,7 +91,7 @@ class Pages:
         def add(view: V) -> V:
             whole = path if path.startswith("/_") else "/{slug}" + path
             needed = self.roles if roles is None else roles
-            self.declared.append(Declared(method, whole, view, needed, public, again, upload_limit))
+            self.declared.append(Declared(method, whole, view, needed, public, again, upload_limit, self.keeps_records))
             return view
 
         return add

@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.web.pages.review import story
 from tests.attachments.files import pdf
 from tests.support.company import ok
 from tests.support.lifecycle import asks, on_run
@@ -183,6 +184,16 @@ def test_a_correction_changes_only_what_was_typed_and_locked_fields_stay_locked(
     before["lines"][0]["accountRef"] = "6540"
     assert document.read()["content"] == before
     assert "Line 1: Account Before: 5410 → Now: 6540" in corrected.text
+
+
+def test_a_rewording_is_shown_however_long_the_timeline(acme, monkeypatch):
+    document = invoice(acme, lines=SPLIT)
+    form = Visitor(acme.anna).open(document.path).follow("Correct")
+    monkeypatch.setattr(story, "ENTRIES_PER_PAGE", 1)
+
+    shown = form.press("Save the correction", {"/lines/1/description": "Stepladder"}, reason="More exact.")
+
+    assert "Reworded during review Line 2: Description Before: Ladder → Now: Stepladder" in shown.text
 
 
 def test_lines_are_added_and_removed_with_amounts_typed_the_swedish_way(company):

@@ -1,17 +1,32 @@
 """Who gets in, for how long, and what a request from elsewhere can do."""
 
+import json
+import uuid
+
 import pytest
 
+from app.commands.gateway import Caller
+from app.dev.issuer import DEV_ISSUER
+from app.kernel.actor import Identity, Origin, Scope
 from app.kernel.canonical import sha256
 from app.kernel.refusal import NotFound, Refusal
 from app.web.page import SESSION_COOKIE
-from tests.support.company import Company
+from app.web.sessions import service as sessions
+from tests.support import retention
+from tests.support.company import Company, ok
 from tests.web.scenes import invoice, two_steps
 from tests.web.support import Visitor
 
 
 def gets_in(visitor, **headers):
     return visitor.request("GET", "/away", headers=headers, follow=False).text.startswith("Out of office")
+
+
+def becomes(company, status):
+    token = company.deployment.token("platform", ("platform",))
+    headers = {"Authorization": f"Bearer {token}", "Idempotency-Key": str(uuid.uuid4())}
+    body = {"status": status, "reason": "Asked for by the customer."}
+    ok(company.http.patch(f"/v1/platform/tenants/{company.slug}", json=body, headers=headers))
 
 
 def test_a_stranger_is_sent_to_sign_in_whether_or_not_the_tenant_exists(company):
@@ -32,6 +47,57 @@ def test_only_the_tokens_digest_is_stored_and_signing_out_ends_it_on_the_server(
 
     anna.cookies = cookies
     assert not gets_in(anna)
+
+
+def test_signing_in_and_out_is_on_record(company):
+    Visitor(company.anna, stepped_up=True).open("/inbox").press("Sign out")
+
+    entries = sorted(company.rows("audit_events", "subject_type = 'ACCESS'"), key=lambda row: row.chain_no)
+    assert [(row.action, str(row.actor_membership_id), row.channel) for row in entries] == [
+        ("SIGNED_IN", company.anna.id, "WEB"),
+        ("SIGNED_OUT", company.anna.id, "WEB"),
+    ]
+    (content,) = company.rows("contents", f"id = '{entries[0].id}'")
+    assert json.loads(content.body)["facts"] == {"acr": "mfa", "steppedUp": True}
+
+
+def test_a_session_ends_when_a_new_role_needs_a_scope_that_the_provider_withheld(company):
+    identity = Identity(DEV_ISSUER, "anna", sessions.BROWSER_SCOPES - {Scope.ADMIN})
+    caller = Caller(identity, Origin("test", "WEB"), company.slug, "sign_in")
+    anna = Visitor(company.anna, signed_in=False)
+    anna.cookies[SESSION_COOKIE] = sessions.begin(company.http.app.state.services.gateway, caller)
+    assert gets_in(anna)
+
+    company.changes("anna", roles=["reviewer", "tenant-admin"])
+
+    assert anna.request("GET", "/admin/people", follow=False).status == 303
+
+
+def test_a_suspension_is_told_keeps_the_comment_and_leaves_no_session_that_cannot_be_ended(company):
+    document, anna = invoice(two_steps(company)), Visitor(company.anna, language="sv")
+    left_open = anna.open(document.path)
+    becomes(company, "SUSPENDED")
+
+    shown = left_open.press("Attestera", comment="Stämmer mot följesedeln.")
+
+    assert (shown.status, "tillfälligt avstängt" in shown.alert) == (403, True)
+    assert "Stämmer mot följesedeln." in shown.alert
+    assert company.rows("browser_sessions") == []
+    becomes(company, "ACTIVE")
+    assert document.waiting_for == ["anna"]
+
+
+def test_in_a_closed_tenant_only_the_records_are_still_kept(company):
+    retention.manager(company)
+    anna, audrey, rita = Visitor(company.anna), Visitor(company.audrey), Visitor(company.rita)
+    becomes(company, "CLOSED")
+
+    assert anna.open("/inbox").status == 403
+    assert "Queued" in audrey.open("/audit/reports/population").press("Start the export", purpose="Final audit").text
+    held = rita.open("/records").press("Place the legal hold", name="Dispute", reason="In court.", supplierRef="s-1")
+    assert "The hold is in place" in held.notice
+    refused = audrey.open("/notifications").press("Save my choices")
+    assert (refused.status, "account is closed" in refused.alert) == (403, True)
 
 
 def test_a_session_ends_after_an_idle_hour_which_a_refreshing_page_does_not_put_off(company, clock):
@@ -91,7 +157,8 @@ def test_a_form_without_its_token_or_from_another_site_does_nothing(company):
         ({}, {"Origin": "https://elsewhere.example"}),
         ({}, {"Origin": "null"}),
     ]:
-        assert anna.request("POST", address, data=fields | changed, headers=headers).status == 403
+        shown = anna.request("POST", address, data=fields | changed | {"comment": "Call us."}, headers=headers)
+        assert (shown.status, "Call us." in shown.text) == (403, not headers)
 
     assert document.waiting_for == ["anna"]
 
@@ -107,6 +174,18 @@ def test_a_comment_outlives_the_session_it_was_typed_in(company, clock):
     assert "Checked against the delivery note." in shown.text
     assert "A long story." in left_open.press("Add the comment", body="A long story.", files={"file": ("", b"")}).text
     assert document.id in shown.tree.xpath("//a[.='Sign in again']/@href")[0]
+
+
+def test_a_whole_form_comes_back_after_signing_in_in_another_tab(company, clock):
+    paula = Visitor(company.paula)
+    left_open, typed = paula.open("/policy/new"), {"definition": "templateKey: an-hours-work", "changeNote": "First."}
+    clock.advance(hours=2)
+    assert "an-hours-work" in left_open.press("Save and check", typed).text
+
+    paula.cookies = Visitor(company.paula).cookies
+    again = left_open.press("Save and check", typed)
+
+    assert again.filled("Save and check")[2]["definition"] == [typed["definition"]]
 
 
 @pytest.mark.parametrize(
@@ -153,9 +232,12 @@ def test_a_page_for_a_role_is_refused_on_record_and_missing_from_the_menu(compan
 def test_the_rate_limit_holds_for_pages(company, deployment, clock):
     clock.freeze()
     with deployment.serve(rate_limit=2) as http:
-        anna = Visitor(company.through(http).anna)
+        anna, stranger = (Visitor(company.through(http).anna, signed_in=each) for each in (True, False))
 
-        assert [anna.open("/inbox").status for _ in range(3)] == [200, 200, 429]
+        assert [stranger.open("/signed-out").status for _ in range(3)] == [200, 200, 429]
+        pages = [anna.open("/away") for _ in range(3)]
+        assert [each.status for each in pages] == [200, 200, 429]
+        assert "On a long journey." in pages[0].press("Arrange", reason="On a long journey.").alert
 
 
 def test_bad_forms_and_addresses_are_refused_in_words(company):

@@ -9,15 +9,9 @@ from app.directory.service import tenants
 from app.kernel.actor import Identity, Role, Scope
 from app.kernel.refusal import NotFound
 from app.web.page import Page
+from app.web.sessions import service as sessions
 from app.web.signin.attempt import Attempt
 from app.web.signin.failures import Failure, SignInFailed
-
-_NEEDED_BY = {
-    Scope.SUBMIT: (Role.SUBMITTER, Role.INTEGRATION),
-    Scope.DECIDE: (Role.REVIEWER,),
-    Scope.ADMIN: (Role.TENANT_ADMIN, Role.POLICY_EDITOR, Role.POLICY_PUBLISHER, Role.WORKFLOW_ADMIN),
-    Scope.AUDIT: (Role.AUDITOR, Role.RECORDS_MANAGER),
-}
 
 
 def roster_of(page: Page) -> Roster | None:
@@ -46,9 +40,8 @@ def require_admissible(page: Page, attempt: Attempt, identity: Identity) -> None
         actor = None
     if actor is None or not actor.is_human:
         raise SignInFailed(Failure.NOT_A_MEMBER, f"subject: {identity.subject}")
-    # The pages go by roles, so they would hand over whatever the provider has withheld.
-    needed = {Scope.READ, *(scope for scope, roles in _NEEDED_BY.items() if actor.holds_anywhere(*roles))}
+    withheld = sessions.withheld_scopes(actor)
     if attempt.step_up and actor.holds_anywhere(Role.OVERRIDE_OPERATOR):
-        needed.add(Scope.OVERRIDE)
-    if withheld := needed - identity.scopes:
+        withheld |= {Scope.OVERRIDE} - identity.scopes
+    if withheld:
         raise SignInFailed(Failure.TOO_FEW_SCOPES, " ".join(sorted(withheld)))

@@ -12,7 +12,7 @@ from app.kernel.actor import Actor, Role
 from app.web.page import Page
 from app.web.routing import Pages
 
-pages = Pages(roles=[Role.AUDITOR])
+pages = Pages(roles=[Role.AUDITOR], keeps_records=True)
 
 
 @pages.get("/audit/documents/{document_id:uuid}")

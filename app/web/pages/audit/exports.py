@@ -15,7 +15,7 @@ from app.web.pages.audit import words
 from app.web.pages.audit.asking import PAGE_SIZE, type_names
 from app.web.routing import Pages
 
-pages = Pages(roles=[Role.AUDITOR])
+pages = Pages(roles=[Role.AUDITOR], keeps_records=True)
 pages.nav(N_("Exports"), "/audit/exports", group="records", order=62)
 
 

@@ -23,12 +23,14 @@ from app.web.page import Page
 from app.web.pages.audit import asking, words
 from app.web.routing import Pages
 
-pages = Pages(roles=[Role.AUDITOR])
+pages = Pages(roles=[Role.AUDITOR], keeps_records=True)
 pages.nav(N_("Audit search"), "/audit", group="records", order=60)
 pages.nav(N_("Reports"), "/audit/reports", group="records", order=61)
 
 _LONGEST_FACTS = 20_000
-_SUGGESTED_ACTIONS = sorted({*sentences.SENTENCES, "ACCESS_DENIED", "RESTRICTED_READ", "EXPORT_DOWNLOADED"})
+_SUGGESTED_ACTIONS = sorted(
+    {*sentences.SENTENCES, "ACCESS_DENIED", "RESTRICTED_READ", "EXPORT_DOWNLOADED", "SIGNED_IN", "SIGNED_OUT"}
+)
 
 
 def _sentence(entry: AuditEntry) -> str | None:

@@ -42,7 +42,11 @@ KINDS = {
     "SELF_PUBLISHED": N_("Policy published by its editor"),
 }
 PERIODS = {"CREATED": N_("Date created"), "SUBMITTED": N_("Date submitted"), "DECIDED": N_("Date decided")}
-CHAINS = {"DOCUMENT": N_("Documents"), "CONFIGURATION": N_("Directory and policy"), "ACCESS": N_("Reads and refusals")}
+CHAINS = {
+    "DOCUMENT": N_("Documents"),
+    "CONFIGURATION": N_("Directory and policy"),
+    "ACCESS": N_("Sign-ins, reads and refusals"),
+}
 ORDERS = {"NEWEST_FIRST": N_("Newest first"), "OLDEST_FIRST": N_("Oldest first")}
 FORMATS = {"XLSX": N_("Excel workbook, with control totals"), "CSV": N_("CSV"), "JSONL": N_("JSON Lines")}
 _OTHERS = {

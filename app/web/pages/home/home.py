@@ -29,7 +29,8 @@ def home(page: Page) -> Response:
 
 @pages.post("/sign-out")
 def sign_out(page: Page) -> Response:
-    sessions.end(page.services.gateway, page.request.cookies[SESSION_COOKIE], page.origin)
+    assert page.session, "the page is not public"
+    sessions.sign_out(page.services.gateway, page.session, page.origin)
     response = page.redirect("/signed-out")
     page.set_cookie(response, SESSION_COOKIE, "", path=page.url(), lifetime=timedelta())
     return response

@@ -13,7 +13,7 @@ from app.web.page import Page
 from app.web.routing import Pages
 from app.web.words import entity_choices, type_choices
 
-pages = Pages(roles=READERS)
+pages = Pages(roles=READERS, keeps_records=True)
 pages.nav(N_("Retention"), "/records", group="records", order=80)
 
 PAGE_SIZE = 50

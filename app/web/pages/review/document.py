@@ -1,5 +1,6 @@
 """The one page about a document, for whoever may see it. It offers what the rules would allow its reader."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
@@ -26,6 +27,7 @@ from app.intake.rules.search import Summary, summary
 from app.intake.service import access
 from app.kernel.actor import Actor, Role
 from app.policy.model.content import Content
+from app.queries.history import Happening
 from app.web import briefs
 from app.web.language import _, explain, explain_code
 from app.web.page import Page
@@ -78,7 +80,7 @@ def show_document(page: Page, document_id: UUID, task_id: UUID | None = None) ->
             "rejection": _rejection(said, run) if run and document.state != "APPROVED" else None,
             "refused_draft": draft and draft.refusal and explain_code(draft.refusal.code, draft.refusal.detail),
             "visibilities": readable(document, actor, seen.sight),
-            "reworded": _reworded(tx, entries, live) if live else [],
+            "reworded": _reworded(tx, story.happenings(tx, actor, seen, live, entries, later)) if live else [],
             "entries": entries,
             "later": later,
             "acknowledgement": run and runs.acknowledgement_of(tx, run),
@@ -159,12 +161,12 @@ def _rejection(said: list[story.Said], run: Run) -> story.Said | None:
     return next((each for each in ended if each.comment.comment_type == "REJECTION"), None)
 
 
-def _reworded(tx: Tx, entries: list[story.Entry], run: Run) -> list[Change]:
+def _reworded(tx: Tx, happenings: Iterable[Happening]) -> list[Change]:
     """A correction of wording seals no new version, so it stands beside the one that is shown."""
     told = (
         Difference.model_validate(change)
-        for each in (entry.happening for entry in entries)
-        if (each.type, each.workflow_id) == ("DOCUMENT_CORRECTED", run.workflow.id)
+        for each in happenings
+        if each.type == "DOCUMENT_CORRECTED"
         for change in each.facts.get("changes", ())
     )
     return list(contents.changes(told, {}, {}, directory.roster(tx)))

@@ -81,3 +81,13 @@ def timeline(
         return sentences.sentence(each, "sv" if swedish else "en")
 
     return [Entry(each, sentence(each)) for each in found], last
+
+
+def happenings(
+    tx: Tx, actor: Actor, seen: Seen, run: Run, shown: Sequence[Entry], later: int | None
+) -> Iterator[Happening]:
+    """All of the run's: those on the timeline's first page, which is `shown`, and those after it."""
+    yield from (entry.happening for entry in shown if entry.happening.workflow_id == run.workflow.id)
+    while later is not None:
+        found, later = history(tx, actor, seen, run.workflow.id, later, _AT_A_TIME)
+        yield from (each for each in found if each.workflow_id == run.workflow.id)
