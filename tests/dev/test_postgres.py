@@ -1,4 +1,4 @@
-"""The embedded PostgreSQL, as whoever runs the tests. Run as root, they are repeated as an ordinary user."""
+"""The embedded PostgreSQL, as whoever runs the tests. Run as root, most are repeated as an ordinary user."""
 
 import os
 import pwd
@@ -28,6 +28,8 @@ pytestmark = pytest.mark.slow
 
 IS_ROOT = os.geteuid() == 0
 REPOSITORY = Path(app.__file__).parent.parent
+# Not repeated as an ordinary user. With an empty home, the first two would each download PostgreSQL again.
+THE_SAME_FOR_ANYONE = ("keeps_the_major_version", "interrupted_download", "damage_is_named", "port_is_kept")
 HOLDER = """
 import signal, sys
 from pathlib import Path
@@ -310,7 +312,7 @@ def test_all_of_this_holds_for_an_ordinary_user():
         environment = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "PYTEST_"))}
         environment |= {"HOME": str(home), "TMPDIR": str(home), "PYTHONPATH": f"{REPOSITORY}:{libraries}"}
         plugins = ["--noconftest", "-p", "no:cacheprovider", "-p", "tests.support.servers.postgres"]
-        command = [python, "-m", "pytest", "-q", *plugins, __file__]
+        command = [python, "-m", "pytest", "-q", *plugins, __file__, "-k", f"not ({' or '.join(THE_SAME_FOR_ANYONE)})"]
         result = subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True, **user)
     assert result.returncode == 0, result.stdout + result.stderr
     assert " passed" in result.stdout

@@ -13,7 +13,17 @@ from tests.support.servers.missing import missing_server
 PHONE, DESKTOP, NARROWEST = 375, 1280, 320
 
 _TIMEOUT_MS = 45_000
+# Chromium reads only the last such list, so this one repeats what Playwright's own has that matters here.
+_FEATURES_OFF = [
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades", "PaintHolding"),
+    *("HttpsFirstBalancedModeAutoEnable", "LensOverlay", "MediaRouter", "OptimizationHints", "AimEnabled"),
+    *("NetworkTimeServiceQuerying", "PreconnectToSearch", "AvoidCorsURLLoaderRestartOnRedirect"),
+    # These start processes or frames that no test looks at.
+    *("SpareRendererForSitePerProcess", "RenderDocument", "BackForwardCache", "PreloadTopChromeWebUI"),
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "InitialWebUI", "WebUIReloadButton"),
+]
 _ARGUMENTS = [
+    f"--disable-features={','.join(_FEATURES_OFF)}",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-domain-reliability",
@@ -73,8 +83,10 @@ def assert_accessible(page):
     from axe_playwright_python.base import AXE_SCRIPT
 
     assert page.has_javascript, "axe waits on timers, which never fire on a page without JavaScript."
-    if not page.evaluate("'axe' in window"):
+    if not page.evaluate("() => { window.axe || window.loadAxe?.(); return 'axe' in window }"):
         page.evaluate(AXE_SCRIPT)
+        # Later pages then get it from the browser's cache of compiled scripts.
+        page.add_init_script(f"window.loadAxe = function () {{ {AXE_SCRIPT}\n}}")
     violations = page.evaluate(_RUN_AXE, _WCAG_22_AA)
     assert not violations, f"{page.url} is not accessible:\n" + "\n".join(violations)
 
@@ -85,20 +97,24 @@ def assert_no_sideways_scroll(page, width=NARROWEST):
     assert not overflow, f"At {width} px, {page.url} is {overflow[0]} px wide:\n" + "\n".join(overflow[1])
 
 
-def check_page(page, name=None):
+def check_page(page, name=None, *, axe=True):
     """Both checks. With ATTESTARY_SCREENSHOTS set to a folder, a named page is also saved there at both widths."""
     page.wait_for_load_state()
     if name and (folder := os.environ.get("ATTESTARY_SCREENSHOTS")):
         for width in (PHONE, DESKTOP):
             with at_width(page, width):
                 page.screenshot(path=Path(folder) / f"{name}-{width}.png", full_page=True, caret="initial")
-    assert_accessible(page)
+    if axe:
+        assert_accessible(page)
     assert_no_sideways_scroll(page)
 
 
 @contextmanager
 def at_width(page, width):
     before = page.viewport_size
+    if before["width"] == width:
+        yield
+        return
     page.set_viewport_size(before | {"width": width})
     try:
         yield

@@ -7,11 +7,25 @@ from urllib.parse import urlsplit
 from starlette.routing import compile_path
 
 from app.web import routing
-from tests.support.browser import PHONE, check_page
+from tests.support.browser import NARROWEST, check_page
 from tests.web.support import Visitor, session_cookie
 
 # Put it in names, comments, labels and file names. It breaks out of text, a textarea and either kind of quotes.
 MARKUP = "'\" data-injected></textarea><b data-injected>{{7*7}}%s"
+_SURVEY_AND_UNFOLD = """() => {
+    const all = selector => [...document.querySelectorAll(selector)];
+    window.unfolded = all("main details:not([open])");
+    for (const each of window.unfolded) {
+        each.removeAttribute("name");
+        each.open = true;
+    }
+    return {
+        injected: all("[data-injected]").length,
+        text: document.querySelector("main").textContent,
+        headings: all("h1").length,
+        badges: all(".badge").map(each => each.textContent),
+    };
+}"""
 
 
 def pattern_of(path):
@@ -27,37 +41,42 @@ def get_pages():
 class Tour:
     def __init__(self, open_page, company, **options):
         self.company, self.seen = company, set()
-        self.page = open_page(**{"width": PHONE, "base_url": str(company.http.base_url)} | options)
+        # At the narrowest width from the start, so that no page is laid out twice.
+        self.page = open_page(**{"width": NARROWEST, "base_url": str(company.http.base_url)} | options)
         self._person = None
 
-    def visit(self, person, path, name=None, *, markup=False, stepped_up=False, status=200):
-        """Opens and checks a page; `person` may be None. With `markup`, it must show MARKUP as text."""
+    def visit(self, person, path, name=None, *, stepped_up=False, status=200, **checks):
+        """Opens and checks a page; `person` may be None."""
+        self.open(person, path, stepped_up=stepped_up, status=status)
+        return self.check(name, **checks)
+
+    def open(self, person, path, *, stepped_up=False, status=200):
+        """For a page that is checked after the next click, when it shows more."""
         if self._person != (person and person.ref, stepped_up):
             self.page.context.clear_cookies()
             self.page.context.add_cookies([session_cookie(person, stepped_up=stepped_up)] if person else [])
             self._person = (person and person.ref, stepped_up)
         assert self.page.goto(self._address(path)).status == status, self.page.inner_text("body")
-        self._note(self._address(path))
-        return self.check(name, markup=markup)
+        if urlsplit(self.page.url).path != urlsplit(self._address(path)).path:
+            # It led on to another page, and has none of its own to check.
+            self._note(self._address(path))
+        return self.page
 
-    def check(self, name=None, *, markup=False):
-        """Checks the page as it is now, such as after a click. Whatever is folded is checked unfolded."""
+    def check(self, name=None, *, markup=False, axe=True):
+        """Checks the page as it is now, unfolded. With `markup`, it must show MARKUP as text.
+
+        Leave out `axe` where only the words differ from a page that it has seen.
+        """
         page = self.page
         page.wait_for_load_state()
         self._note(page.url)
-        assert page.locator("[data-injected]").count() == 0, f"{page.url} takes a user's text for markup"
-        assert not markup or MARKUP in page.text_content("main"), f"{page.url} does not show the markup as text"
-        assert page.locator("h1").count() == 1, f"{page.url} needs one h1"
-        assert all(map(str.strip, page.locator(".badge").all_text_contents())), f"{page.url} has a badge without words"
-        folded = page.evaluate_handle(
-            """() => [...document.querySelectorAll("main details:not([open])")].map(each => {
-                each.removeAttribute("name");
-                each.open = true;
-                return each;
-            })"""
-        )
-        check_page(page, name)
-        folded.evaluate("all => all.forEach(each => each.open = false)")
+        found = page.evaluate(_SURVEY_AND_UNFOLD)
+        assert not found["injected"], f"{page.url} takes a user's text for markup"
+        assert not markup or MARKUP in found["text"], f"{page.url} does not show the markup as text"
+        assert found["headings"] == 1, f"{page.url} needs one h1"
+        assert all(map(str.strip, found["badges"])), f"{page.url} has a badge without words"
+        check_page(page, name, axe=axe)
+        page.evaluate("window.unfolded.forEach(each => each.open = false)")
         return page
 
     def fetch(self, person, path, *, status=200):

@@ -52,7 +52,7 @@ def test_every_page_is_accessible_fits_a_small_phone_and_keeps_markup_as_text(op
         "/documents/{}/runs/{}/pass-question",
     ) as tour:
         page = tour.visit(acme.anna, "/inbox", "inbox", markup=True)
-        tour.visit(acme.anna, marked.path, markup=True)
+        tour.open(acme.anna, marked.path)
         page.get_by_role("link", name="Next page").click()
         page.get_by_text("Page 2 of 2").wait_for()
         tour.check("review", markup=True)

@@ -116,11 +116,11 @@ def test_a_document_is_found_held_listed_and_let_go(acme):
     holds = Visitor(acme.wanda).open("/admin/attention/holds")
     assert "No payment is on hold" in holds.text
 
-    held = holds.press("Search", q="F-77").follow("nordkabel").press("Put on hold", reason="Goods missing.")
+    held = holds.press("Search", q="F-77").follow("nordkabel").press("Place the hold", reason="Goods missing.")
 
     assert invoice.read()["onHold"]
-    assert Visitor(acme.audrey).open("/admin/attention/holds").follow("nordkabel").buttons == []
-    held.press("Lift the hold", reason="They came.")
+    assert "Allow payment" not in Visitor(acme.audrey).open("/admin/attention/holds").follow("nordkabel").buttons
+    held.press("Allow payment", reason="They came.")
     assert not invoice.read()["onHold"]
 
 

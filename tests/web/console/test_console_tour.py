@@ -64,7 +64,7 @@ def test_the_policy_pages(company, open_page):
         page.get_by_role("link", name="Simulate the example").first.click()
         tour.check("policy-example")
         tour.visit(petra, "/policy/findings", "policy-findings")
-        tour.visit(petra, "/policy/simulate", "policy-simulate")
+        tour.open(petra, "/policy/simulate")
         page.get_by_label("Legal entity").select_option("entity-se")
         page.get_by_label("Cost centre").select_option("cc-410")
         page.get_by_label("Amount").fill("18,750")
@@ -83,7 +83,7 @@ def test_the_policy_pages(company, open_page):
         expect(page.get_by_role("heading", name="What would differ")).to_be_visible()
         tour.check("policy-backtest", markup=True)
 
-        tour.visit(petra, "/policy/new", "policy-new")
+        tour.open(petra, "/policy/new")
         source = page.get_by_label("Definition")
         source.fill(source.input_value().replace("ANY_OF", "ANYONE") + f"# {MARKUP}")
         page.get_by_label("Change note").fill("First.")

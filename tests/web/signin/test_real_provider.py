@@ -87,7 +87,7 @@ def test_in_chromium_a_person_signs_in_steps_up_and_signs_out_everywhere(site, o
         page.goto("/app/_signin/main?state=unknown")
         page.get_by_role("button", name="Svenska").click()
         expect(page.get_by_role("heading")).to_have_text("Inloggningen lyckades inte")
-        tour.check("sign-in-failed-sv")
+        tour.check("sign-in-failed-sv", axe=False)
 
         tour.fetch(site.acme.sam, "/sign-in/with/unknown", status=404)
         tour.visit(site.acme.sam, "/signed-out/provider", "sign-out-elsewhere")

@@ -11,8 +11,8 @@ from tests.web.checks import MARKUP, touring
 from tests.web.support import session_cookie
 
 
-@pytest.mark.parametrize("language", ["en", "sv"])
-def test_every_page_is_accessible_fits_and_keeps_markup_as_text(company, open_page, language):
+def test_every_page_is_accessible_fits_and_keeps_markup_as_text(company, open_page):
+    """In Swedish, whose words are the longer. The journey goes through these pages in English."""
     labels = {"en": MARKUP, "sv": MARKUP}
     company.publishes(template(step("first", owner(), labels=labels), step("finance", role("finance-approver"))))
     sam, lines = company.sam, [{"amount": "1000.00", "description": MARKUP}]
@@ -32,13 +32,13 @@ def test_every_page_is_accessible_fits_and_keeps_markup_as_text(company, open_pa
         "/submit/{}",
         "/submit/{}/route",
         "/my-documents",
-        language=language,
+        language="sv",
     ) as tour:
-        tour.visit(sam, "/my-documents", f"my-documents-{language}", markup=True)
-        tour.visit(sam, f"/submit/{returned.id}", f"submit-correct-{language}", markup=True)
-        tour.visit(sam, f"/submit/{draft.id}/route", f"submit-route-{language}", markup=True)
-        tour.visit(sam, f"/submit/{stuck}/route", f"submit-no-route-{language}")
-        page = tour.visit(sam, "/submit", f"submit-start-{language}")
+        tour.visit(sam, "/my-documents", "my-documents", markup=True)
+        tour.visit(sam, f"/submit/{returned.id}", "submit-correct", markup=True)
+        tour.visit(sam, f"/submit/{draft.id}/route", "submit-route", markup=True)
+        tour.visit(sam, f"/submit/{stuck}/route", "submit-no-route")
+        page = tour.visit(sam, "/submit", "submit-start")
         page.set_input_files("[name=file]", {"name": MARKUP.replace('"', ""), "mimeType": "image/png", "buffer": b"x"})
         page.select_option("[name=type]", "RECEIPT")
         page.click("main button.primary")
@@ -46,7 +46,7 @@ def test_every_page_is_accessible_fits_and_keeps_markup_as_text(company, open_pa
         page.press("[name=displayRef]", "Enter")
         expect(page.get_by_role("alert")).to_be_visible()
         expect(page.locator("[name=displayRef]")).to_have_value(MARKUP)
-        tour.check(f"submit-refused-{language}")
+        tour.check("submit-refused")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from app.authz.model import Sight
 from app.authz.rules.actors import against_administering
 from app.db.idempotency import Reply
 from app.db.tx import Tx
-from app.execution.service import holds, sight, submit
+from app.execution.service import sight, submit
 from app.intake.model import Document
 from app.intake.rules.search import Summary, summary
 from app.intake.service import access, screening
@@ -30,10 +30,6 @@ pages = Pages(roles=OVERSEERS)
 
 _DOCUMENT = "/admin/attention/documents/{document_id:uuid}"
 _ADMINS = (Role.WORKFLOW_ADMIN,)
-
-
-def _path(document: Document) -> str:
-    return f"/admin/attention/documents/{document.id}"
 
 
 @pages.get("/admin/attention/unroutable")
@@ -116,24 +112,6 @@ def dismiss_duplicate(page: Page, document_id: UUID) -> Response:
     def act(tx: Tx, actor: Actor, document: Document) -> Reply:
         screening.dismiss_duplicates(tx, actor, document, page.form.tag, page.form.parse(Reasoned).reason)
         notice = _("It can now be submitted, and stays flagged for its approvers.")
-        return page.done(_path(document), notice, document_id=document_id)
+        return page.done(f"/admin/attention/documents/{document_id}", notice, document_id=document_id)
 
     return page.write_on(lambda tx, actor: sight.lock_document(tx, actor, document_id), act)
-
-
-def _set_hold(page: Page, document_id: UUID, notice: str, *, on: bool) -> Response:
-    def act(tx: Tx, actor: Actor, document: Document) -> Reply:
-        holds.set_hold(tx, actor, document, page.form.tag, page.form.parse(Reasoned).reason, on=on)
-        return page.done(_path(document), notice, document_id=document_id)
-
-    return page.write_on(lambda tx, actor: sight.lock_document(tx, actor, document_id), act)
-
-
-@pages.post(f"{_DOCUMENT}/hold", again=document_controls, roles=_ADMINS)
-def place_hold(page: Page, document_id: UUID) -> Response:
-    return _set_hold(page, document_id, _("The payment is on hold."), on=True)
-
-
-@pages.post(f"{_DOCUMENT}/lift-hold", again=document_controls, roles=_ADMINS)
-def lift_hold(page: Page, document_id: UUID) -> Response:
-    return _set_hold(page, document_id, _("The hold is lifted."), on=False)
