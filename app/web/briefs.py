@@ -54,12 +54,14 @@ class TaskBrief:
     due_at: datetime | None
 
 
-def of_summary(tx: Tx, document: Document, summary: Summary, *, is_credit: bool = False) -> Brief:
+def of_summary(tx: Tx, document: Document, summary: Summary) -> Brief:
     kind = words.type_name(policies.policy(tx).types, document.document_type)
     employee = summary.employee_ref and words.employee(directory.roster(tx), summary.employee_ref)
     gross, currency = summary.gross_amount, summary.currency
     amounts = (
-        (Total(value=-abs(gross) if is_credit else gross, currency=currency),) if gross is not None and currency else ()
+        (Total(value=-abs(gross) if summary.is_credit else gross, currency=currency),)
+        if gross is not None and currency
+        else ()
     )
     who = (
         summary.supplier_name
@@ -80,8 +82,9 @@ def of_run(tx: Tx, run: Run) -> Brief:
         employee_ref=facts.get("employeeRef"),
         gross_amount=Decimal(gross) if gross else None,
         currency=facts.get("currency"),
+        is_credit=facts["isCredit"],
     )
-    plain = of_summary(tx, run.document, summary, is_credit=facts["isCredit"])
+    plain = of_summary(tx, run.document, summary)
     amounts = amounts_shown(plain.amounts, sealed.routing_amount)
     period = " – ".join(formats.day(facts[end]) for end in ("periodStart", "periodEnd") if facts.get(end))
     return Brief(run.document, plain.who, plain.kind, plain.number or period or None, amounts, sealed.flags)

@@ -196,6 +196,13 @@ def test_a_rewording_is_shown_however_long_the_timeline(acme, monkeypatch):
     assert "Reworded during review Line 2: Description Before: Ladder → Now: Stepladder" in shown.text
 
 
+def test_a_credit_note_is_never_listed_as_a_debt(acme):
+    document, sam = invoice(acme, isCredit=True), Visitor(acme.sam)
+
+    for shown in (Visitor(acme.anna).open("/inbox"), *map(sam.open, (document.path, "/documents", "/my-documents"))):
+        assert shown.texts("//main//*[@class='amount']") == ["-1,250.00 SEK"], shown.path
+
+
 def test_lines_are_added_and_removed_with_amounts_typed_the_swedish_way(company):
     acme = two_steps(company, correctable=["lines", "attributes"])
     document = invoice(acme, lines=SPLIT, attributes={"pallets": 2, "note": "7"})

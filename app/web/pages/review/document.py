@@ -119,7 +119,7 @@ def _of_content(tx: Tx, page: Page, seen: Seen, draft: Draft | None, run: Run | 
         about = briefs.of_run(tx, run)
     else:
         told = summary(content) if content else Summary()
-        about = briefs.of_summary(tx, document, told, is_credit=bool(content and content.credits))
+        about = briefs.of_summary(tx, document, told)
         about = replace(about, amounts=about.amounts or (content.routing_amount(sum_of_lines=True) if content else ()))
     files = records.of_version(tx, document.id, version_no)
     usable = [file for file in files if file.filename and not file_rules.against_using([file])]

@@ -12,18 +12,11 @@ from app.kernel.refusal import FieldError, Invalid
 from app.policy.model.document_type import DocumentType
 from app.web import language
 from app.web.forms import Form
-from app.web.language import N_, _
+from app.web.language import _
 from app.web.pages.submit import layout
 from app.web.pages.submit.layout import Slot
 
 MOST_LINES = 50
-
-# The services word these for programs.
-_PLAINER = {
-    "required": N_("Fill this in."),
-    "invalid-amount": N_("Write an amount, such as 1,250.50."),
-    "invalid-currency": N_("Write a currency's three letters, such as SEK."),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,5 +110,5 @@ def _placed(error: FieldError, rows: list[int]) -> FieldError:
     at = re.sub(
         r"(?<=^/content/lines/)[0-9]+", lambda line: str(rows[int(line[0])]) if rows else line[0], error.pointer
     )
-    message = _(_PLAINER[error.code]) if error.code in _PLAINER else error.message
+    message = _("Fill this in.") if error.code == "required" else error.message
     return replace(error, pointer=at, message=message)
