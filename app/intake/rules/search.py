@@ -21,6 +21,7 @@ class Summary(Model):
     employee_ref: str | None = None
     gross_amount: Amount | None = None
     currency: str | None = None
+    is_credit: bool | None = None
     issue_date: Day | None = None
     due_date: Day | None = None
 
