@@ -20,6 +20,7 @@ from app.operations.recovery.loading import Restored, Target
 from app.operations.recovery.model import Manifest
 from app.operations.recovery.objects import Objects
 from app.queries.evidence import all_tenants
+from app.queries.restores import ask_held
 from app.records.retention.service.again import erase_again
 from app.wiring import checks, evidence, files
 from app.wiring.errors import CannotRun
@@ -107,9 +108,7 @@ def status() -> None:
             good, bad = (latest.get((kind, succeeded), "never") for succeeded in (True, False))
             say(f"{name}: last succeeded {good}, last failed {bad}")
         for slug, tenant_id in _tenants(db, None).items():
-            held, restores = db.run(
-                tenant_id, lambda tx: (aftermath.is_held(tx), aftermath.on_record(tx)), snapshot=True
-            )
+            held, restores = db.run(tenant_id, lambda tx: (ask_held(tx).get(), aftermath.on_record(tx)), snapshot=True)
             if held or restores:
                 say(f"{slug}: publishing {'is HELD' if held else 'runs'}")
             for each in restores:

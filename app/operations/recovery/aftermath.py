@@ -88,10 +88,6 @@ def feed(tx: Tx) -> Feed | None:
     return from_row(Feed, row) if row else None
 
 
-def is_held(tx: Tx) -> bool:
-    return any(row.held for row in tx.rows(_FEED))
-
-
 def mark(
     tx: Tx, occasion: Occasion, outside: Outside, backup: Manifest | None = None, replaced: Feed | None = None
 ) -> tuple[Restore, bool]:
