@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 from uuid import UUID
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -91,7 +91,9 @@ class Page:
     @property
     def csrf(self) -> str:
         token = self.session.token if self.session else ""
-        return hmac.new(self.services.secret_key, b"csrf\n" + token.encode(), "sha256").hexdigest()
+        # From the session's own secret, so that an open form outlives a change of the secret key.
+        # It is the message: as a key this long it would be replaced by its SHA-256, which the database holds.
+        return hmac.new(b"csrf", token.encode(), "sha256").hexdigest()
 
     @property
     def here(self) -> str:
@@ -212,9 +214,10 @@ class Page:
         assert self.session is not None, "a public page may have no session"
         return self.session
 
-    def _cipher(self, purpose: str) -> Fernet:
-        key = hmac.digest(self.services.secret_key, f"page\n{purpose}".encode(), "sha256")
-        return Fernet(base64.urlsafe_b64encode(key))
+    def _cipher(self, purpose: str) -> MultiFernet:
+        secrets = (self.services.secret_key, *self.services.other_secret_keys)
+        keys = (hmac.digest(secret, f"page\n{purpose}".encode(), "sha256") for secret in secrets)
+        return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])
 
 
 def _is_loopback(host: str) -> bool:

@@ -32,6 +32,8 @@ class WebServices:
     draw: Callable[[Blobs, Attachment, int], Awaitable[Preview]]
     # What only one area needs, found by its class.
     parts: tuple[object, ...] = ()
+    # While the secret key is being replaced, what these sealed is still opened.
+    other_secret_keys: tuple[bytes, ...] = ()
 
     def part(self, kind: type[T]) -> T | None:
         return next((part for part in self.parts if isinstance(part, kind)), None)

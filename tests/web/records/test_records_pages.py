@@ -38,6 +38,8 @@ def test_a_manager_sets_a_policy_holds_previews_erases_and_gets_the_certificate(
     assert (certificate["documentsErased"], certificate["reason"]) == (1, "The yearly purge.")
     assert "No legal holds" in rita.open("/records").press("Release the hold", reason="Settled.").text
     assert "No retention policies" in rita.open("/records/policies").press("Retire the policy").text
+    unattended = rita.open("/records/policies").press("Save the policy", keepFor="7", basis="Law", automatic="true")
+    assert ("Erasing starts in a day" in unattended.notice, "Erased automatically" in unattended.text) == (True, True)
 
 
 def test_an_auditor_reads_and_others_are_kept_out(shop):

@@ -33,7 +33,8 @@ def put(page: Page) -> Response:
     new = parse(NewPolicy, typed | {"keepFor": f"P{period.keep_for}{period.unit}"})
 
     def act(tx: Tx, actor: Actor) -> Reply:
-        policies.put(tx, actor, new)
+        if policies.put(tx, actor, new).automatic:
+            return page.done("/records/policies", _("The policy is saved. Erasing starts in a day. Check what is due."))
         return page.done("/records/policies", _("The policy is saved. Nothing is erased until you start an erasure."))
 
     return page.write(act, configures=True)
