@@ -148,6 +148,8 @@ def _s3(bucket: Bucket) -> S3Store:
         bucket.name,
         endpoint=bucket.endpoint,
         region=bucket.region,
+        # A bucket with object lock refuses a put that has no checksum.
+        checksum_algorithm="SHA256",
         access_key_id=bucket.access_key_id,
         secret_access_key=bucket.secret_access_key,
         virtual_hosted_style_request=False,
