@@ -1,7 +1,7 @@
 """Appending to the ledger."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from app.audit import rules
@@ -30,7 +30,7 @@ def prepare(tx: Tx, subject: Subject, *, new: bool = False) -> None:
         tx.memo[subject] = Later(Head) if new else store.ask_head(tx, subject)
 
 
-def record(tx: Tx, subject: Subject, actor: Actor | None, facts: Iterable[Fact]) -> None:
+def record(tx: Tx, subject: Subject, actor: Actor | None, facts: Iterable[Fact], at: datetime | None = None) -> None:
     """Stage entries. The caller holds the subject's lock; a unique index refuses a fork if it does not."""
     prepare(tx, subject)
     head: Head = tx.memo[subject].get()
@@ -57,7 +57,7 @@ def record(tx: Tx, subject: Subject, actor: Actor | None, facts: Iterable[Fact])
             workflow_instance_id=fact.workflow_id,
             request_id=tx.origin.request_id,
             channel=tx.origin.channel,
-            occurred_at=tx.now,
+            occurred_at=at or tx.now,
             facts_sha256=contents.put(tx, entry_id, contents.Kind.AUDIT_FACTS, document_id, body),
             previous_hash=head.hash,
         )
