@@ -71,6 +71,8 @@ def apply(tx: Tx, actor: Actor, run: Run, rule: Callable[[World], T], *, moves_t
 def save(tx: Tx, actor: Actor | None, run: Run, *, moves_tag: bool = True) -> None:
     """Stage the run's rows, timers, audit entries and events. The tag rises by one for the whole command."""
     document, stored = run.document, run.stored.workflow
+    # Locking a proposal's documents moves the clock on, and an entry must have the time of the decision it tells of.
+    decided_at = tx.now
     if document.state == DocumentState.APPROVED != run.stored.document.state:
         _require_payable(tx, actor, document)
         screening.note_approval(tx, document)
@@ -91,7 +93,8 @@ def save(tx: Tx, actor: Actor | None, run: Run, *, moves_tag: bool = True) -> No
     digests = store.save(tx, run)
     _schedule(tx, run)
     run.document = sealing.save(tx, run.stored.document, document)
-    audit.record(tx, audit.of_document(document.id), actor, (_with_digests(fact, digests) for fact in run.facts))
+    facts = (_with_digests(fact, digests) for fact in run.facts)
+    audit.record(tx, audit.of_document(document.id), actor, facts, decided_at)
 
 
 def _require_payable(tx: Tx, actor: Actor | None, document: Document) -> None:
