@@ -111,7 +111,10 @@ def status() -> None:
 def resume(
     reason: Reason, tenant: Slug = None, every: Annotated[bool, typer.Option("--all", help="Every tenant.")] = False
 ) -> None:
-    """End the hold on publishing that follows a restore, with the worker's login."""
+    """End the hold on publishing, payment releases, timers and automatic erasure, with the worker's login.
+
+    Run it only when every payer has recorded the releases that the restore forgot.
+    """
     from app.cli import recovery_restores
 
     if every == (tenant is not None):

@@ -112,7 +112,8 @@ def status() -> None:
             if held or restores:
                 say(f"{slug}: publishing {'is HELD' if held else 'runs'}")
             for each in restores:
-                say(f"  Restore {each.id} at {rfc3339(each.at)}, to epoch {each.stream_epoch}: {each.reason}")
+                of = f" of a backup from {rfc3339(each.backup_taken_at)}" if each.backup_taken_at else ""
+                say(f"  Restore {each.id}{of} at {rfc3339(each.at)}, to epoch {each.stream_epoch}: {each.reason}")
 
 
 def _occasion(settings: Settings, reason: str, last_epoch: int) -> Occasion:
@@ -153,7 +154,8 @@ def _tell(done: Restored, occasion: Occasion) -> None:
             say(f"  Exported checkpoints that its ledger now contradicts: {len(each.lost.names)}")
     if any(each.lost.names for each in done.tenants.values()):
         say(f"`attestary audit verify` reports those as faults until you give it --accept-restore {occasion.id}")
-    say("Payments, revocations and holds made after that moment are forgotten. See to them, tell the consumers, and")
-    say("then run `attestary recovery resume`.")
+    say("Payments, revocations and holds made after that moment are forgotten. Payment releases, timers and automatic")
+    say("erasure are held too. Have each payer send its later releases again with `forgotten`, see to the rest, tell")
+    say("the consumers, and only then run `attestary recovery resume`.")
     for warning in done.warnings:
         complain(warning)

@@ -122,7 +122,7 @@ def test_a_backup_taken_under_load_restores_a_destroyed_deployment(doomed, tmp_p
         assert len(survivors) < len(paid)
         for invoice, file, data in before:
             assert File(busy.erp, file.answer).download().content == data
-            assert paying.releases(busy.payer, invoice).status_code == 409
+            assert refusal(paying.releases(busy.payer, invoice, forgotten=True)) == (409, "amount-exceeds-approval")
 
         changed = busy.erp.get("/events", after=read["next"], epoch=1)
         assert (refusal(changed), changed.json()["streamEpoch"]) == ((409, "epoch-changed"), 2)

@@ -13,6 +13,21 @@ class OnHold(Refusal):
     message = "The document is on hold. Do not pay it until a workflow-admin has lifted the hold."
 
 
+class PaymentsHeld(Refusal):
+    code = "payments-held"
+    status = 409
+    message = (
+        "The tenant has been restored, and may have forgotten that this was paid. Do not pay. Send the releases that "
+        "you were given since the restored moment again with `forgotten`, and ask the operator to end the hold."
+    )
+
+
+class PaymentsNotHeld(Refusal):
+    code = "payments-not-held"
+    status = 409
+    message = "`forgotten` is taken only during the hold after a restore. Send the release without it."
+
+
 class PayeeMismatch(Refusal):
     code = "payee-mismatch"
     status = 409

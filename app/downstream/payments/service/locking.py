@@ -16,6 +16,7 @@ from app.kernel.actor import Actor, Role
 from app.kernel.refusal import NotFound
 from app.policy.model.content import Content
 from app.policy.model.document_type import PAYMENT_PROPOSAL
+from app.queries.restores import ask_held
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,10 @@ class Locked:
     asked: Payable
     # What the lines at hand refer to.
     others: dict[UUID, Payable]
+    # The tenant has been restored, so its balances may be too high.
+    held: bool
+    # The payer asks for nothing new, and tells of a release that the restore has lost.
+    forgotten: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +37,11 @@ class LockedReleases:
     documents: dict[UUID, Document]
 
 
-def for_paying(tx: Tx, actor: Actor, document_id: UUID, line_nos: Collection[int] | None) -> Locked:
+def for_paying(
+    tx: Tx, actor: Actor, document_id: UUID, line_nos: Collection[int] | None, *, forgotten: bool = False
+) -> Locked:
     """Without `line_nos`, all lines are at hand."""
+    held = ask_held(tx)
     before = visible(tx, actor, document_id)
     # Whoever is about to be refused holds up nobody's invoices.
     may_pay = actor.holds(Role.INTEGRATION, entity=before.legal_entity_ref)
@@ -46,7 +54,8 @@ def for_paying(tx: Tx, actor: Actor, document_id: UUID, line_nos: Collection[int
     # Only if it was approved during the wait. These come out of order, and a deadlock would be tried again.
     documents |= payables.lock(tx, referred - documents.keys())
     headers = payables.headers(tx, [documents[each] for each in referred])
-    return Locked(Payable(document, content), {each: Payable(documents[each], headers.get(each)) for each in referred})
+    others = {each: Payable(documents[each], headers.get(each)) for each in referred}
+    return Locked(Payable(document, content), others, held.get(), forgotten)
 
 
 def release(tx: Tx, actor: Actor, release_id: UUID) -> LockedReleases:

@@ -26,9 +26,9 @@ from app.queries import downstream as queries
 
 
 def release(tx: Tx, actor: Actor, locked: Locked, request: Request) -> Release:
-    _require_payer(actor, locked.asked.document)
+    _require_releasing(actor, locked)
     grant = rules.judge(locked.asked, request, locked.others, _tally(tx, locked, [request]))
-    return _record(tx, actor, locked.asked.document, [grant])[0]
+    return _record(tx, actor, locked, [grant])[0]
 
 
 def release_lines(tx: Tx, actor: Actor, locked: Locked, requests: Sequence[Request]) -> list[Release]:
@@ -86,8 +86,17 @@ def _require_payer(actor: Actor, document: Document) -> None:
     actor.require(Role.INTEGRATION, entity=document.legal_entity_ref)
 
 
-def _require_proposal(actor: Actor, locked: Locked) -> Content:
+def _require_releasing(actor: Actor, locked: Locked) -> None:
     _require_payer(actor, locked.asked.document)
+    if locked.held and not locked.forgotten:
+        raise errors.PaymentsHeld
+    # Or a payer could leave it on for good, and would pay straight through the next hold.
+    if locked.forgotten and not locked.held:
+        raise errors.PaymentsNotHeld
+
+
+def _require_proposal(actor: Actor, locked: Locked) -> Content:
+    _require_releasing(actor, locked)
     content = rules.require_payable(locked.asked)
     if locked.asked.document.document_type != PAYMENT_PROPOSAL:
         message = "Only a payment proposal is released line by line. Ask for a single release."
@@ -101,7 +110,7 @@ def _release_all(
     if not requests:
         raise errors.AmountExceedsApproval("No line pays anything, so nothing is released.")
     grants = rules.judge_lines(locked.asked, requests, locked.others, _tally(tx, locked, requests), at)
-    return _record(tx, actor, locked.asked.document, grants)
+    return _record(tx, actor, locked, grants)
 
 
 def _tally(tx: Tx, locked: Locked, requests: Sequence[Request]) -> rules.Tally:
@@ -110,7 +119,8 @@ def _tally(tx: Tx, locked: Locked, requests: Sequence[Request]) -> rules.Tally:
     return rules.Tally(store.counting(tx, document.id, (each.line_no for each in requests if each.line_no), paid))
 
 
-def _record(tx: Tx, actor: Actor, document: Document, grants: Sequence[Grant]) -> list[Release]:
+def _record(tx: Tx, actor: Actor, locked: Locked, grants: Sequence[Grant]) -> list[Release]:
+    document, occasion = locked.asked.document, {"forgotten": True} if locked.forgotten else {}
     made = [(_release(tx, actor, document, grant), grant) for grant in grants]
     releases = [each for each, _ in made]
     approvals = _approvals(tx, releases)
@@ -122,7 +132,7 @@ def _record(tx: Tx, actor: Actor, document: Document, grants: Sequence[Grant]) -
         for document_id in each.document_ids:
             run = approvals[document_id]
             payment = grant.request.payment.to_json() if run.document.clearance == document.clearance else {}
-            run.note("PAYMENT_RELEASED", **_facts(each), **payment)
+            run.note("PAYMENT_RELEASED", **_facts(each), **payment, **occasion)
             run.announce("payment-released", release=_announced(each))
     for run in approvals.values():
         run.change_document(payment_state=PaymentState.RELEASED)
