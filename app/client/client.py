@@ -172,18 +172,22 @@ class Client:
         payee_account: str,
         payment_ref: str,
         line_no: int | None = None,
+        forgotten: bool = False,
         key: str | None = None,
     ) -> Release:
-        """Ask just before paying, and pay only if this returns."""
+        """Ask just before paying, and pay only if this returns. `forgotten` records one that a restore has lost."""
         money = {"value": amount, "currency": currency}
         body = _given(amount=money, payeeAccount=payee_account, paymentRef=payment_ref, lineNo=line_no)
+        body |= _given(forgotten=forgotten or None)
         answer = self.request("POST", f"/documents/{_segment(document_id)}/releases", body, key=key)
         return self._standing(answer, [answer.read(Release)])[0]
 
-    def release_lines(self, proposal_id: Id, payment_ref: str, *, key: str | None = None) -> list[Release]:
+    def release_lines(
+        self, proposal_id: Id, payment_ref: str, *, forgotten: bool = False, key: str | None = None
+    ) -> list[Release]:
         """Every line of a payment proposal, or none."""
         path = f"/documents/{_segment(proposal_id)}/releases/batch"
-        answer = self.request("POST", path, {"paymentRef": payment_ref}, key=key)
+        answer = self.request("POST", path, _given(paymentRef=payment_ref, forgotten=forgotten or None), key=key)
         return self._standing(answer, answer.read(Releases).items)
 
     def _standing(self, answer: Answer, releases: list[Release]) -> list[Release]:

@@ -5,8 +5,10 @@ import os
 import secrets
 import signal
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -165,17 +167,46 @@ def test_production_has_no_development_sign_in_and_trusts_none_of_its_tokens(sit
     assert refusal(site.http.get("/v1/tenants/nordic/me", headers=bearer(token))) == (401, "invalid-token")
 
 
-def test_a_forwarded_address_counts_only_from_a_trusted_proxy(site):
+@pytest.fixture(scope="module")
+def behind_proxy(site):
+    """One more API process. The last test to use it stops it."""
+    with Running("serve", "--port", 0, **site.settings, trusted_proxies="127.0.0.1") as api:
+        api.until(lambda: api.logged("api_listening"))
+        yield api
+
+
+def test_a_forwarded_address_counts_only_from_a_trusted_proxy(site, behind_proxy):
     def audited_through(http):
         acme = Company(site, {}).through(http)
         forwarded = {"X-Forwarded-For": "192.0.2.7"}
         ok(acme.admin.post("/directory/sync", {"costCenters": [{"ref": "cc-1", "name": "IT"}]}, headers=forwarded))
         return "192.0.2.7" in str(acme.rows("contents"))
 
-    with Running("serve", "--port", 0, **site.settings, trusted_proxies="127.0.0.1") as behind_proxy:
-        with client(behind_proxy.until(lambda: behind_proxy.logged("api_listening"))[0]["address"]) as http:
-            assert (audited_through(http), audited_through(site.http)) == (True, False)
-        assert behind_proxy.stop() == 0
+    with client(behind_proxy.logged("api_listening")[0]["address"]) as http:
+        assert (audited_through(http), audited_through(site.http)) == (True, False)
+
+
+def test_a_request_under_way_is_finished_after_sigterm_and_no_new_one_is_taken(site, behind_proxy):
+    acme, url = Company(site, {}), urlsplit(behind_proxy.logged("api_listening")[0]["address"])
+    body = json.dumps({"costCenters": [{"ref": "cc-late", "name": "IT"}]}).encode()
+    headers = {"Content-Type": "application/json", "Content-Length": len(body), "Expect": "100-continue"}
+
+    def refuses():
+        with socket.socket() as probe:
+            return probe.connect_ex((url.hostname, url.port)) != 0
+
+    with closing(HTTPConnection(url.hostname, url.port, timeout=60)) as caller:
+        headers |= bearer(site.token(acme.admin.ref)) | {"Idempotency-Key": "late"}
+        caller.request("POST", f"/v1/tenants/{acme.slug}/directory/sync", headers=headers)
+        # It is sent when the application first reads the body.
+        assert caller.sock.recv(100).startswith(b"HTTP/1.1 100")
+        behind_proxy.process.terminate()
+        behind_proxy.until(refuses)
+        caller.send(body)
+
+        assert caller.getresponse().status == 200
+    assert behind_proxy.process.wait(60) == 0
+    assert [row.ref for row in acme.rows("cost_centers")] == ["cc-late"]
 
 
 def test_scenario_18_serve_refuses_a_login_that_bypasses_row_security(site):

@@ -1,8 +1,9 @@
+from collections.abc import Callable, Collection
 from typing import Annotated
 from uuid import UUID
 
 from fastapi import Path, Query, Response
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, StrictBool
 
 from app.api.call import CurrentCall, reply
 from app.api.paging import Page, Paging, Parameters
@@ -28,9 +29,11 @@ routes = Routes("Payment releases")
 
 ReleaseId = Annotated[UUID, Path(alias="releaseId")]
 LineNo = Annotated[int, Field(strict=True, ge=1, le=MAXIMUM_LINES)]
+_FORGOTTEN = Field(description="After a restore: this release was given before. Record it again, and do not pay it.")
 _RELEASING: tuple[type[Refusal], ...] = (
     *(errors.NotApproved, errors.OnHold, UnsafeAttachment, errors.PaymentRefTaken),
     *(errors.PayeeMismatch, errors.AmountExceedsApproval, AlreadyPaid, Erased),
+    *(errors.PaymentsHeld, errors.PaymentsNotHeld),
 )
 _VOIDING = (errors.AlreadyVoided, AlreadyPaid, Erased)
 
@@ -60,6 +63,7 @@ class NewRelease(Transfer):
     """Your name for the payment. A document, or a proposal's line, takes each once."""
     line_no: LineNo | None = None
     """For a payment proposal, counted from 1."""
+    forgotten: Annotated[StrictBool, _FORGOTTEN] = False
 
 
 class LineTransfer(Transfer):
@@ -78,10 +82,12 @@ class NewReleases(Model):
         Annotated[list[LineTransfer], Field(min_length=1, max_length=MAXIMUM_LINES), AfterValidator(_each_once)] | None
     ) = None
     """What you are about to pay. Without it, every line is released as approved, and you pay what the answer says."""
+    forgotten: Annotated[StrictBool, _FORGOTTEN] = False
 
 
 class FileParameters(Parameters):
     payment_ref: Ref
+    forgotten: Annotated[bool, _FORGOTTEN] = False
 
 
 class VoidReleases(Reasoned):
@@ -90,6 +96,10 @@ class VoidReleases(Reasoned):
 
 class Releases(Page[ReleaseView]):
     pass
+
+
+def _finding(document_id: UUID, lines: Collection[int] | None, *, forgotten: bool) -> Callable[[Tx, Actor], Locked]:
+    return lambda tx, actor: locking.for_paying(tx, actor, document_id, lines, forgotten=forgotten)
 
 
 def _all_of(found: list[Release], status: int, document_id: UUID) -> Reply:
@@ -107,7 +117,7 @@ def release_payment(call: CurrentCall, document_id: DocumentId, body: NewRelease
         return reply(release_view(made), 201, location=call.link(f"/releases/{made.id}"), document_id=document_id)
 
     lines = [body.line_no] if body.line_no else []
-    return call.write_on(lambda tx, actor: locking.for_paying(tx, actor, document_id, lines), act)
+    return call.write_on(_finding(document_id, lines, forgotten=body.forgotten), act)
 
 
 @routes.command(
@@ -128,7 +138,7 @@ def release_lines(call: CurrentCall, document_id: DocumentId, body: NewReleases)
             return _all_of(releases.release_lines(tx, actor, locked, requests), 201, document_id)
         return _all_of(releases.release_as_approved(tx, actor, locked, body.payment_ref), 201, document_id)
 
-    return call.write_on(lambda tx, actor: locking.for_paying(tx, actor, document_id, lines), act)
+    return call.write_on(_finding(document_id, lines, forgotten=body.forgotten), act)
 
 
 @routes.command(
@@ -161,7 +171,7 @@ def release_file(call: CurrentCall, document_id: DocumentId, query: Annotated[Fi
     def act(tx: Tx, actor: Actor, locked: Locked) -> Reply:
         return _all_of(releases.release_file(tx, actor, locked, payments), 201, document_id)
 
-    return call.write_on(lambda tx, actor: locking.for_paying(tx, actor, document_id, None), act)
+    return call.write_on(_finding(document_id, None, forgotten=query.forgotten), act)
 
 
 @routes.query("/documents/{documentId}/releases", Scope.READ, Scope.INTEGRATE, response=Releases)
