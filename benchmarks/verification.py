@@ -55,7 +55,7 @@ class Measured(NamedTuple):
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--documents", type=int, default=800)
+    parser.add_argument("--documents", type=int, default=600)
     parser.add_argument("--entries", type=int, default=40_000, help="in the chain of reads")
     parser.add_argument("--processes", type=int, default=default_size())
     options = parser.parse_args()

@@ -39,6 +39,17 @@ def test_an_automatic_policy_erases_daily_what_it_alone_governs_and_nothing_keep
     assert ledger_faults(shop) == []
 
 
+def test_it_waits_while_the_tenant_is_held_after_a_restore(shop):
+    draft = shop.erp.drafts(invoice_of("1.00 SEK"))
+    shop.erp.submits(invoice_of("2.00 SEK"))
+    years_pass(shop, draft)
+    keeps(shop.rita, automatic=True)
+
+    for held, expected in ((True, set()), (False, {draft.id})):
+        shop.deployment.sql("update outbox_feeds set held = %s where tenant_id = %s", held, shop.id)
+        assert a_day_passes(shop) == expected
+
+
 def test_it_stops_when_it_is_replaced_or_its_author_loses_the_role(shop):
     draft = shop.erp.drafts(invoice_of("1.00 SEK"))
     years_pass(shop, draft)

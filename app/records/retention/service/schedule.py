@@ -12,6 +12,7 @@ from app.db.database import Database
 from app.db.tx import Tx
 from app.directory.service import current as directory
 from app.kernel.actor import Origin
+from app.queries.restores import ask_held
 from app.records.retention.model import Policy, Selection
 from app.records.retention.service import access, erasures
 from app.records.retention.service.policies import BETWEEN_ROUNDS
@@ -30,7 +31,8 @@ def run_round(db: Database, job: jobs.Job) -> None:
             jobs.complete(tx, job)
             return
         jobs.postpone(tx, job, tx.now + BETWEEN_ROUNDS)
-        if directory.roster(tx).tenant.status != "SUSPENDED":
+        # A restore has forgotten the latest legal holds.
+        if directory.roster(tx).tenant.status != "SUSPENDED" and not ask_held(tx).get():
             _request(tx, policy)
 
     db.run(job.tenant_id, work, Origin(request_id=f"job-{job.id}", channel="WORKER"))
