@@ -37,7 +37,7 @@ secrets:
   readerStorage: attestary-s3-reader
   masterKeys: attestary-master-keys  # keys
   backupKeys: attestary-backup-keys  # keys
-  api: attestary-api  # secretKey, issuers
+  api: attestary-api  # secretKey, issuers, and at times otherSecretKey
   drill: attestary-drill  # url
 
 database:
@@ -114,12 +114,16 @@ jobs:
   resources:
     requests: {cpu: 250m, memory: 384Mi}
     limits: {memory: 1Gi}
+  acceptRestores: []  # The ids of restores whose losses `verify` is not to report again.
   # In UTC. An empty one leaves its job out.
   schedules:
     backup: "10 1 * * *"
     drill: ""  # Needs secrets.drill.
     reconcile: "40 2 * * *"
     verify: "10 3 * * 0"
+
+# A pod to restore from, with the backups, the owner's login and every key. Turn it off again afterwards.
+recoveryPod: false
 
 networkPolicy:
   enabled: true

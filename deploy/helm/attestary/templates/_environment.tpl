@@ -4,14 +4,14 @@
 - {name: {{ index . 0 }}, valueFrom: {secretKeyRef: {name: {{ index . 1 | required (print "A Secret must be named for " (index . 0)) | quote }}, key: {{ index . 2 }}}}}
 {{- end }}
 
-{{/* Takes the root, the setting and the Secret. The chart writes the address, so that no Secret can turn TLS off. */}}
+{{/* Takes the root, the variable and the Secret. The chart writes the address, so that TLS is not left to a Secret. */}}
 {{- define "attestary.login" -}}
 {{- $values := (index . 0).Values -}}
-{{- $setting := index . 1 -}}
+{{- $setting := index . 1 | trimPrefix "ATTESTARY_" | trimSuffix "_URL" -}}
 {{- $authorities := empty $values.trustConfigMap | ternary "/etc/ssl/certs/ca-certificates.crt" "/etc/attestary/trust/ca.crt" -}}
 {{ include "attestary.secret" (list (print $setting "_USERNAME") (index . 2) "username") }}
 {{ include "attestary.secret" (list (print $setting "_PASSWORD") (index . 2) "password") }}
-- name: ATTESTARY_{{ $setting }}_URL
+- name: {{ index . 1 }}
   value: >-
     host={{ required "database.host is required" $values.database.host }} port={{ $values.database.port }}
     dbname={{ $values.database.name }} user='$({{ $setting }}_USERNAME)' password='$({{ $setting }}_PASSWORD)'
@@ -28,15 +28,15 @@
 {{- $component := last . -}}
 {{- $values := $root.Values -}}
 {{- $secrets := $values.secrets -}}
-{{- $login := get (dict "migrate" $secrets.ownerLogin "api" $secrets.apiLogin "worker" $secrets.workerLogin) $component -}}
-{{- $isJob := not (has $component (list "migrate" "api" "worker")) -}}
-{{ include "attestary.login" (list $root "DATABASE" ($isJob | ternary $secrets.operatorLogin $login)) }}
+{{- $login := get (dict "migrate" $secrets.ownerLogin "recovery" $secrets.ownerLogin "api" $secrets.apiLogin "worker" $secrets.workerLogin) $component -}}
+{{- $isJob := not (has $component (list "migrate" "recovery" "api" "worker")) -}}
+{{ include "attestary.login" (list $root "ATTESTARY_DATABASE_URL" ($isJob | ternary $secrets.operatorLogin $login)) }}
 {{- if ne $component "migrate" }}
 {{- if $values.trustConfigMap }}
 - {name: SSL_CERT_FILE, value: /etc/attestary/trust/ca.crt}
 - {name: SSL_CERT_DIR, value: /etc/ssl/certs}
 {{- end }}
-{{- $storage := $isJob | ternary $secrets.readerStorage (get $secrets (print $component "Storage")) }}
+{{- $storage := $isJob | ternary $secrets.readerStorage (eq $component "api" | ternary $secrets.apiStorage $secrets.workerStorage) }}
 - {name: ATTESTARY_S3_ENDPOINT, value: {{ include "attestary.https" (list "storage.endpoint" $values.storage.endpoint) }}}
 - {name: ATTESTARY_S3_REGION, value: {{ quote $values.storage.region }}}
 - {name: ATTESTARY_S3_BUCKET, value: {{ quote $values.storage.filesBucket }}}
@@ -48,13 +48,17 @@
 {{- if ne $component "backup" }}
 {{ include "attestary.secret" (list "ATTESTARY_MASTER_KEYS" $secrets.masterKeys "keys") }}
 {{- end }}
-{{- if has $component (list "backup" "drill") }}
+{{- if has $component (list "backup" "drill" "recovery") }}
 {{ include "attestary.secret" (list "ATTESTARY_BACKUP_KEYS" $secrets.backupKeys "keys") }}
 {{- end }}
 {{- if eq $component "drill" }}
 {{ include "attestary.secret" (list "ATTESTARY_DRILL_DATABASE_URL" $secrets.drill "url") }}
 {{- end }}
-{{- if not $isJob }}
+{{- if eq $component "recovery" }}
+{{- range list "api" "worker" "operator" }}
+{{ include "attestary.login" (list $root (print (upper .) "_URL") (get $secrets (print . "Login"))) }}
+{{- end }}
+{{- else if not $isJob }}
 {{ include "attestary.running" $root }}
 {{ include (print "attestary." $component "Environment") $root }}
 {{- end }}
@@ -87,13 +91,15 @@
 - {name: ATTESTARY_TRUSTED_PROXIES, value: {{ join "," .Values.trustedProxies | required "trustedProxies is required" | quote }}}
 - {name: ATTESTARY_DRAIN_SECONDS, value: {{ quote .Values.api.drainSeconds }}}
 {{ include "attestary.secret" (list "ATTESTARY_SECRET_KEY" .Values.secrets.api "secretKey") }}
+- name: ATTESTARY_OTHER_SECRET_KEY
+  valueFrom: {secretKeyRef: {name: {{ quote .Values.secrets.api }}, key: otherSecretKey, optional: true}}
 {{ include "attestary.secret" (list "ATTESTARY_ISSUERS" .Values.secrets.api "issuers") }}
 {{- end }}
 
 {{- define "attestary.workerEnvironment" -}}
 {{- $secrets := .Values.secrets -}}
 {{- with $secrets.eraserLogin }}
-{{ include "attestary.login" (list $ "ERASER_DATABASE" .) }}
+{{ include "attestary.login" (list $ "ATTESTARY_ERASER_DATABASE_URL" .) }}
 {{- end }}
 {{- with .Values.kafka }}{{ if .bootstrapServers }}
 - {name: ATTESTARY_KAFKA_BOOTSTRAP_SERVERS, value: {{ quote .bootstrapServers }}}

@@ -1,8 +1,10 @@
+{{- $verify := list "audit" "verify" -}}
+{{- range .Values.jobs.acceptRestores }}{{ $verify = concat $verify (list "--accept-restore" .) }}{{ end -}}
 {{- $commands := dict
   "backup" (list "backup" "/backups")
   "drill" (list "recovery" "drill" "/backups")
   "reconcile" (list "reconcile" "--json")
-  "verify" (list "audit" "verify") -}}
+  "verify" $verify -}}
 {{- range $name, $schedule := .Values.jobs.schedules }}
 {{- if not (hasKey $commands $name) }}{{ fail (print "jobs.schedules has no job named " $name) }}{{ end }}
 {{- if $schedule }}

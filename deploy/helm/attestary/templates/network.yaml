@@ -9,6 +9,7 @@
 {{- range $name, $schedule := .Values.jobs.schedules }}
 {{- if $schedule }}{{ $_ := set $reaches $name (list "storage") }}{{ end }}
 {{- end }}
+{{- if .Values.recoveryPod }}{{ $_ := set $reaches "recovery" (list "storage") }}{{ end }}
 {{- /* To Kubernetes, an empty list of peers means everyone. */}}
 {{- if not $policy.ingressFrom }}{{ fail "networkPolicy.ingressFrom must name who may reach the API" }}{{ end }}
 {{- range $name, $targets := $reaches }}
