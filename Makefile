@@ -17,7 +17,7 @@ NEED_PYTHON = @[ -n "$(PYTHON)" ] || { echo "Python 3.11 or newer is needed: ins
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help install run test fuzz chaos check format openapi promise bench
+.PHONY: help install run test fuzz chaos check format openapi promise bench sbom audit pin
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -56,6 +56,17 @@ promise: install openapi ## At a release: record its API and events, which no la
 
 bench: install ## Measure decisions per second beside pgbench (ARGS="--help" lists the others)
 	$(BIN)/python -m benchmarks.run $(ARGS)
+
+sbom: | $(UV) ## List the image's Python packages in dist/sbom.cdx.json (CycloneDX)
+	@mkdir -p dist
+	$(UV) export --frozen --no-dev --format cyclonedx1.5 --preview-features sbom-export --quiet $(UV_CACHE) \
+		--output-file dist/sbom.cdx.json
+
+audit: | $(UV) ## Look the image's Python packages up in the OSV database of vulnerabilities
+	$(UV) audit --frozen --no-dev --system-certs $(UV_CACHE) $(ARGS)
+
+pin: ## Add to each image's tag the digest that its registry gives now (needs docker)
+	sh deploy/pin-images.sh
 
 # Serving does not wait for the test and lint tools.
 .venv/.runtime: pyproject.toml uv.lock | $(UV)

@@ -41,6 +41,8 @@ class Services:
     transfers: Semaphore = field(default_factory=lambda: Semaphore(8))
     # Judges the addresses of webhooks and chats.
     guard: Guard = field(default_factory=Guard)
+    # While the secret key is being replaced, what these signed is still taken.
+    other_secret_keys: tuple[bytes, ...] = ()
 
 
 def shaped_like(model: Any) -> BeforeValidator:
@@ -120,7 +122,8 @@ class Call:
         return storing.store(self.services.gateway.db, self.services.storage, tenant_id, files)
 
     def pager(self, tx: Tx, actor: Actor, paging: Paging) -> Pager:
-        return Pager(self.services.secret_key, (tx.tenant_id, actor.membership_id, self.path), paging, tx.now)
+        secrets = (self.services.secret_key, *self.services.other_secret_keys)
+        return Pager(secrets, (tx.tenant_id, actor.membership_id, self.path), paging, tx.now)
 
 
 def respond(answer: Reply) -> Response:

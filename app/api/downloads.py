@@ -80,7 +80,7 @@ def disposition(kind: str, filename: str) -> str:
 
 async def _admitted(request: Request, token: str, what: str) -> Attachment:
     services: Services = request.app.state.services
-    ticket = links.unseal(services.secret_key, token, services.gateway.db.clock())
+    ticket = links.unseal(services.secret_key, token, services.gateway.db.clock(), services.other_secret_keys)
     services.rate_limit.admit(ticket.viewer)
     caller = Caller(ticket.viewer, origin_of(request.scope, request.headers, "API"), ticket.tenant_slug, what.lower())
     file = await run_in_threadpool(

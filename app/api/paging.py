@@ -36,9 +36,9 @@ class Page(Model, Generic[T]):
 
 
 class Pager:
-    def __init__(self, secret: bytes, binding: Sequence[object], paging: Paging, now: datetime) -> None:
+    def __init__(self, secrets: Sequence[bytes], binding: Sequence[object], paging: Paging, now: datetime) -> None:
         self.limit = paging.limit
-        self._secret = secret
+        self._secrets = secrets
         self._binding = to_json([*binding, paging.model_dump(mode="json", exclude={"cursor"})])
         self._now = now
         # The sort key of the last item of the page before, as JSON values.
@@ -56,7 +56,7 @@ class Pager:
         if after is None:
             return None
         payload = _encode(to_json([int((self._now + CURSOR_LIFETIME).timestamp()), after]))
-        return f"{payload}.{self._signature(payload)}"
+        return f"{payload}.{self._signature(self._secrets[0], payload)}"
 
     def cut(self, found: Sequence[T], key: Callable[[T], object]) -> tuple[list[T], str | None]:
         """A page and its cursor, from up to `limit + 1` items."""
@@ -65,15 +65,16 @@ class Pager:
 
     def _open(self, cursor: str) -> Any:
         payload, _, signature = cursor.partition(".")
-        if not cursor.isascii() or not hmac.compare_digest(signature, self._signature(payload)):
+        ours = (self._signature(secret, payload) for secret in self._secrets)
+        if not cursor.isascii() or not any(hmac.compare_digest(signature, each) for each in ours):
             raise InvalidCursor
         expires, after = json.loads(base64.urlsafe_b64decode(payload + "=="))
         if self._now.timestamp() >= expires:
             raise InvalidCursor
         return after
 
-    def _signature(self, payload: str) -> str:
-        return _encode(hmac.digest(self._secret, b"cursor\n" + self._binding + b"\n" + payload.encode(), "sha256"))
+    def _signature(self, secret: bytes, payload: str) -> str:
+        return _encode(hmac.digest(secret, b"cursor\n" + self._binding + b"\n" + payload.encode(), "sha256"))
 
 
 def _encode(data: bytes) -> str:

@@ -3,11 +3,12 @@
 import base64
 import hmac
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
 from app.attachments.errors import LinkExpired
 from app.kernel.actor import Identity, Scope
@@ -37,9 +38,9 @@ def seal(secret_key: bytes, ticket: Ticket) -> str:
     return _cipher(secret_key).encrypt(written.encode()).decode().rstrip("=")
 
 
-def unseal(secret_key: bytes, token: str, now: datetime) -> Ticket:
+def unseal(secret_key: bytes, token: str, now: datetime, others: Sequence[bytes] = ()) -> Ticket:
     try:
-        written = _cipher(secret_key).decrypt(token + "=" * (-len(token) % 4))
+        written = MultiFernet([_cipher(key) for key in (secret_key, *others)]).decrypt(token + "=" * (-len(token) % 4))
     except (InvalidToken, ValueError):
         raise NotFound from None
     slug, issuer, subject, document, attachment, expiry = json.loads(written)

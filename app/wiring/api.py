@@ -30,8 +30,11 @@ def build_api(
     db = open_database(settings, for_requests=True)
     rate_limit = RateLimit(settings.rate_limit_per_second, system_clock)
     secret_key = settings.secret_key.get_secret_value().encode()
+    others = (settings.other_secret_key.get_secret_value().encode(),) if settings.other_secret_key else ()
     gateway, storage, guard = Gateway(db, settings.region), files.storage(settings), deliveries.guard(settings)
-    services = Services(gateway, tokens, rate_limit, secret_key, storage, settings.files_origin, guard=guard)
+    services = Services(
+        gateway, tokens, rate_limit, secret_key, storage, settings.files_origin, guard=guard, other_secret_keys=others
+    )
     app = create_app(services, settings.cors_origins)
     add_pages(app, Providers(tokens), *stand_ins, more=[each.pages for each in stand_ins])
     own_lifespan = app.router.lifespan_context

@@ -64,6 +64,9 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = None
     """Signs page cursors and links to files. At least 32 characters, and the same on every replica. Required by
     `serve`"""
+    other_secret_key: SecretStr | None = None
+    """Accepted beside it, and never used to sign, while it is being replaced; see
+    [Deployment](deployment.md#replacing-secrets)"""
     master_keys: SecretStr | None = None
     """Keys of 64 hexadecimal digits, with commas between them, that protect the tenants' data keys. The first is the
     current one; see [Encryption](encryption.md). Required by `serve`, `worker` and `tenant create`. Without them,
@@ -218,7 +221,7 @@ class Settings(BaseSettings):
             raise ValueError('must be a JSON list such as [{"issuer": "https://id.example", "audience": "attestary"}]')
         return found
 
-    @field_validator("secret_key")
+    @field_validator("secret_key", "other_secret_key")
     @classmethod
     def _is_long_enough(cls, key: SecretStr | None) -> SecretStr | None:
         if key is not None and len(key.get_secret_value().strip()) < SHORTEST_SECRET_KEY:

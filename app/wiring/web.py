@@ -17,6 +17,7 @@ def add_pages(app: FastAPI, *parts: object, more: Sequence[Pages] = ()) -> None:
     services = WebServices(
         gateway=api.gateway,
         secret_key=api.secret_key,
+        other_secret_keys=api.other_secret_keys,
         storage=api.storage,
         files_origin=api.files_origin,
         trusts_issuer=api.tokens.trusts,

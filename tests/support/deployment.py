@@ -117,6 +117,7 @@ class Deployment:
         files_origin=None,
         region="default",
         cors=(),
+        secret_keys=(),
         **options,
     ):
         """One more API process, in effect. Gives its client, which also has `.app`."""
@@ -127,10 +128,20 @@ class Deployment:
                 clock=system_clock,
                 static_keys={DEV_ISSUER: self.issuer.jwks},
             )
-            limit, secret = RateLimit(rate_limit, self.clock), self._password.encode()
+            limit, (secret, *others) = RateLimit(rate_limit, self.clock), secret_keys or [self._password.encode()]
             stored, guard = storage or self.storage, Guard(("127.0.0.1/32",), only_localhost)
             app = create_app(
-                Services(Gateway(db, region), tokens, limit, secret, stored, files_origin, guard=guard), cors
+                Services(
+                    Gateway(db, region),
+                    tokens,
+                    limit,
+                    secret,
+                    stored,
+                    files_origin,
+                    guard=guard,
+                    other_secret_keys=tuple(others),
+                ),
+                cors,
             )
             add_pages(app, Providers(tokens))
             server = uvicorn.Server(
