@@ -102,7 +102,7 @@ def test_each_pod_runs_a_command_with_settings_that_the_product_takes(example, o
     assert [*deliveries.faults(worker), *deliveries.links_have_a_target(worker)] == []
     assert (worker.kafka().security_protocol, worker.scanner) == ("SASL_SSL", "unix:///run/clamd/clamd.sock")
     assert settings_of(pods(other)["api"]).rate_limit_per_second == 1_000_000
-    assert pods(other)["verify"]["containers"][0]["args"][2:] == ["--accept-restore", "one", "--accept-restore", "two"]
+    assert pods(other)["verify"]["containers"][0]["args"][4:] == ["--accept-restore", "one", "--accept-restore", "two"]
     recovery = settings_of(pods(other)["recovery"])
     assert (recovery.s3_access_key_id, secrets_in(recovery)) == ("attestary-s3-worker", {"master_keys", "backup_keys"})
 

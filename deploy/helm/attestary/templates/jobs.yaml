@@ -1,4 +1,5 @@
-{{- $verify := list "audit" "verify" -}}
+{{- /* By default it starts a process for each of the node's cores, which the memory limit would not hold. */ -}}
+{{- $verify := list "audit" "verify" "--processes" "2" -}}
 {{- range .Values.jobs.acceptRestores }}{{ $verify = concat $verify (list "--accept-restore" .) }}{{ end -}}
 {{- $commands := dict
   "backup" (list "backup" "/backups")
