@@ -65,8 +65,9 @@ def test_a_tenant_that_has_never_acknowledged_anything_is_not_expected_to(acme, 
 
 def test_the_runs_that_a_closed_tenant_gave_up_are_no_findings(acme, operator):
     faults.approver_without_the_role(acme)
+    faults.quarantined_file(acme)
     plant(acme, f"delete from jobs where {OWN}")
-    assert len(operator.findings(acme)) == 2
+    assert {each["check"] for each in operator.findings(acme)} == {"blocked-run", "lost-timer", "unscanned-file"}
 
     closed = operator.runs("tenant", "close", acme.slug, "--reason", "Left.", "--abandon-live-workflows", login="app")
 

@@ -57,9 +57,21 @@ def _for_a_job(job: Row) -> str:
     return f"attestary repair {'dismiss' if job.of_an_operation else 'retry'}-job {{slug}} {{id}}"
 
 
+def _is_closed(tx: Tx) -> bool:
+    return directory.roster(tx).tenant.status == "CLOSED"
+
+
+def _unscanned(subject: Subject, before: datetime) -> Iterator[Finding]:
+    """Nobody can replace a quarantined file in a closed tenant, so that finding would stand for ever."""
+    closed = subject.read(_is_closed)
+    for file in subject.rows(faults.UNSCANNED_FILES, before):
+        if not (closed and file.scan_state == "QUARANTINED"):
+            yield _finding(subject, file, _for_a_file)
+
+
 def _awaiting_types(tx: Tx) -> list[str]:
     """A type without a downstream path awaits nothing, and nobody can acknowledge in a closed tenant."""
-    if directory.roster(tx).tenant.status == "CLOSED":
+    if _is_closed(tx):
         return []
     types = policies.policy(tx).types
     return [key for key, kind in types.items() if set(kind.definition.downstream_states) - {"FAILED"}]
@@ -85,7 +97,7 @@ _ALL = (
         timedelta(minutes=15),
         thorough=True,
     ),
-    Check("unscanned-file", "attachment", _rows_of(faults.UNSCANNED_FILES, _for_a_file), timedelta(minutes=30)),
+    Check("unscanned-file", "attachment", _unscanned, timedelta(minutes=30)),
     Check("task-without-decision", "task", _rows_of(faults.TASKS_WITHOUT_DECISION, _TAMPERED), thorough=True),
     Check("blocked-run", "workflow", live_runs.blocked),
     Check("lost-timer", "workflow", live_runs.without_timer),
