@@ -5,6 +5,7 @@ from app.db.tx import Row, Tx
 
 # The age is that of the 100 streams that each destination of each tenant has had due longest. Looking up the next
 # event of every stream would take longest in an outage, when the figure is needed.
+# A held feed is left out: an alert that only resuming can end would press the operator to resume too early.
 _STREAMS = Sql("""
     with served (tenant_id, destination) as (
         select tenant_id, destination
@@ -23,7 +24,7 @@ _STREAMS = Sql("""
                      where (stream.destination, stream.tenant_id) = (served.destination, served.tenant_id)
                        and due_at is not null
                      order by due_at limit 100) due) as oldest
-      from served
+      from served join outbox_feeds feed using (tenant_id) where not feed.held
 """)
 _FAILING = Sql("""
     select destination, parked_at is not null as parked, count(*) as streams
@@ -32,7 +33,7 @@ _FAILING = Sql("""
 _FEEDS = Sql("""
     select count(*) filter (where held) as held,
            min((select occurred_at from outbox_events event where event.tenant_id = feed.tenant_id and position is null
-                 order by arrival_no limit 1)) as oldest
+                 order by arrival_no limit 1)) filter (where not held) as oldest
       from outbox_feeds feed
 """)
 _JOBS = Sql("""

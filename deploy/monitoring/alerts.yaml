@@ -293,5 +293,5 @@ groups:
         for: 30m
         labels: {severity: ticket}
         annotations:
-          summary: Events are still held back after a restore.
+          summary: Events, payment releases and timers are still held back after a restore.
           runbook: runbooks/backup-restore.md

@@ -106,6 +106,24 @@ def test_tasks_overrides_and_approvals_are_counted_while_they_wait(acme, db, clo
     assert (gauges(db)("tasks_actionable"), gauges(db)("task_oldest_seconds")) == (0, 0)
 
 
+def test_a_hold_after_a_restore_is_no_stall(acme, db, deployment, clock):
+    invoice(acme.erp)
+    sequence_events(db)
+    invoice(acme.erp)
+    clock.advance(minutes=10)
+
+    def figures():
+        read = gauges(db)
+        ages = (read("outbox_oldest_unpublished_seconds", destination=each) for each in ("feed", "notifications"))
+        return read("outbox_held_feeds"), *ages
+
+    hold, others = "update outbox_feeds set held = %s where tenant_id = %s", figures()[0]
+    deployment.sql(hold, True, acme.id)
+    assert figures() == (others + 1, 0, 0)
+    deployment.sql(hold, False, acme.id)
+    assert figures() == (others, 600, 600)
+
+
 def test_an_event_that_does_not_commit_is_not_counted(acme, db):
     before = counted()("events_total", type="noted") or 0
 
