@@ -70,3 +70,15 @@ def test_each_alert_says_how_urgent_it_is_and_is_in_the_manual():
 
     assert {rule["labels"]["severity"] for rule in ALERTS.values()} == {"page", "ticket"}
     assert [name for name in ALERTS if f"`{name.removeprefix('Attestary')}`" not in manual] == []
+
+
+def test_each_alert_links_a_runbook_that_exists():
+    of_objectives = [rule["labels"]["runbook"] for rule in RULES if "runbook" in rule.get("labels", {})]
+    links = {
+        rule["annotations"]["runbook"].replace("{{ $labels.runbook }}", name)
+        for rule in ALERTS.values()
+        for name in of_objectives
+    }
+
+    assert links
+    assert [link for link in links if not (ROOT / link).is_file()] == []
