@@ -65,6 +65,8 @@ def test_a_generated_request_gets_a_described_answer(api, company, resources, op
         case.path_parameters, case.headers = path, headers | ({"If-Match": tag} if tag else {})
         answer = case.call(base_url=str(company.http.base_url), proxies={"http": ""}, allow_redirects=False)
         case.validate_response(answer, checks=CHECKS)
+        # Or the request stopped before the route, and tried nothing.
+        assert answer.status_code != 401, answer.text
         return answer
 
     @hypothesis.seed(SEED)
