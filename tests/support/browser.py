@@ -13,6 +13,8 @@ from tests.support.servers.missing import missing_server
 PHONE, DESKTOP, NARROWEST = 375, 1280, 320
 
 _TIMEOUT_MS = 45_000
+# The first is the same engine without the browser's own windows to draw.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 # Chromium reads only the last such list, so this one repeats what Playwright's own has that matters here.
 _FEATURES_OFF = [
     *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades", "PaintHolding"),
@@ -162,9 +164,9 @@ def pytest_runtest_protocol(item):
 @pytest.fixture(scope="session")
 def chromium(pytestconfig):
     """One browser for the whole run. A fixture of wider scope than a test opens its page with `chromium.page()`."""
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
     if not program:
-        missing_server("Chromium", "it is not on PATH. On Debian, install the package chromium.")
+        missing_server("Chromium", "it is not on PATH. On Debian, install the package chromium-headless-shell.")
     # Imported late, so that runs without a browser do not pay for it.
     from playwright.sync_api import expect, sync_playwright
 
