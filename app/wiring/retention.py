@@ -31,4 +31,4 @@ def erasing(settings: Settings) -> Iterator[Mapping[str, Handler]]:
         return
     url = settings.eraser_database_url.get_secret_value()
     with closing(Database(url, master_keys=settings.masters(), pool_size=4, statement_timeout=600)) as eraser:
-        yield erasure_jobs(eraser, files.blobs(settings))
+        yield erasure_jobs(eraser, files.blobs(settings), region=settings.region)

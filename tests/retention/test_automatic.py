@@ -50,6 +50,17 @@ def test_it_waits_while_the_tenant_is_held_after_a_restore(shop):
         assert a_day_passes(shop) == expected
 
 
+def test_it_waits_while_the_tenant_is_at_home_in_another_region(shop):
+    draft = shop.erp.drafts(invoice_of("1.00 SEK"))
+    years_pass(shop, draft)
+    keeps(shop.rita, automatic=True)
+
+    for region, expected in (("us-east", set()), ("default", {draft.id})):
+        move = "update tenants set home_region = %s, configuration_stamp = gen_random_uuid() where id = %s"
+        shop.deployment.sql(move, region, shop.id)
+        assert a_day_passes(shop) == expected
+
+
 def test_it_stops_when_it_is_replaced_or_its_author_loses_the_role(shop):
     draft = shop.erp.drafts(invoice_of("1.00 SEK"))
     years_pass(shop, draft)

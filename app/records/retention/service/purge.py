@@ -16,6 +16,7 @@ from app.db import jobs, operations
 from app.db.database import Database
 from app.db.jobs import Job
 from app.db.tx import Tx
+from app.directory.model.standing import DEFAULT_REGION
 from app.directory.service import current as directory
 from app.intake.model import Document
 from app.intake.service import payables
@@ -33,12 +34,14 @@ SLICE = 20
 _LOOK_AGAIN = timedelta(seconds=15)
 
 
-def erasure_jobs(eraser: Database, blobs: Blobs, size: int = SLICE) -> Mapping[str, jobs.Handler]:
+def erasure_jobs(
+    eraser: Database, blobs: Blobs, size: int = SLICE, region: str = DEFAULT_REGION
+) -> Mapping[str, jobs.Handler]:
     return {
         erasures.KIND: lambda _, job: run_slice(eraser, blobs, job, size),
         erasures.CERTIFY: lambda _, job: certify_if_stopped(eraser, blobs, job),
         # Here, so that no erasures pile up where no worker can carry them out.
-        policies.ROUND: schedule.run_round,
+        policies.ROUND: lambda db, job: schedule.run_round(db, job, region),
     }
 
 

@@ -22,7 +22,7 @@ from app.records.retention.store import policies as store
 log = structlog.get_logger()
 
 
-def run_round(db: Database, job: jobs.Job) -> None:
+def run_round(db: Database, job: jobs.Job, region: str) -> None:
     def work(tx: Tx) -> None:
         directory.prepare_to_configure(tx)
         policy_id = UUID(job.payload["policyId"])
@@ -31,8 +31,9 @@ def run_round(db: Database, job: jobs.Job) -> None:
             jobs.complete(tx, job)
             return
         jobs.postpone(tx, job, tx.now + BETWEEN_ROUNDS)
-        # A restore has forgotten the latest legal holds.
-        if directory.roster(tx).tenant.status != "SUSPENDED" and not ask_held(tx).get():
+        tenant = directory.roster(tx).tenant
+        # A restore has forgotten the latest legal holds, and a copy left in another region never hears of them.
+        if tenant.status != "SUSPENDED" and tenant.home_region == region and not ask_held(tx).get():
             _request(tx, policy)
 
     db.run(job.tenant_id, work, Origin(request_id=f"job-{job.id}", channel="WORKER"))
