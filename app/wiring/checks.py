@@ -23,6 +23,9 @@ log = structlog.get_logger()
 
 Check = Callable[[Settings], Iterator[str]]
 
+# The tests' own, and those that Kubernetes makes for a service.
+_FOREIGN = ("test_", "service_", "port")
+
 _IF_MISSING = {
     "database_url": "Set it to postgresql://login:password@host:5432/database.",
     "issuers": 'Name who signs access tokens, such as [{"issuer": "https://id.example", "audience": "attestary"}].',
@@ -110,7 +113,7 @@ def warn_of_misspellings() -> None:
     """Not refused: Kubernetes gives every pod ATTESTARY_PORT and the like once a service has that name."""
     for name in sorted(os.environ):
         field = name.removeprefix(PREFIX).lower()
-        unknown = name.startswith(PREFIX) and field not in Settings.model_fields and not field.startswith("test_")
+        unknown = name.startswith(PREFIX) and field not in Settings.model_fields and not field.startswith(_FOREIGN)
         if unknown and (near := difflib.get_close_matches(field, Settings.model_fields, n=1, cutoff=0.75)):
             log.warning("unknown_setting", name=name, did_you_mean=variable(near[0]))
 

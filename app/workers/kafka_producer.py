@@ -5,10 +5,13 @@ loop of its own, and giving up on one means cancelling everything on its loop.
 """
 
 import asyncio
+import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from threading import Event
+from typing import Any, cast
+from weakref import WeakSet
 
 from aiokafka import AIOKafkaProducer, errors
 
@@ -41,6 +44,27 @@ _GRACE_SECONDS = 0.5
 _CLOSE_SECONDS = 0.5
 
 
+class _Loop(asyncio.SelectorEventLoop):
+    """Knows its sockets. A TLS connection closes only when the broker answers, which may be after the loop has gone."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sockets: WeakSet[socket.socket] = WeakSet()
+
+    async def sock_connect(self, sock: socket.socket, address: Any) -> None:
+        self._sockets.add(sock)
+        await super().sock_connect(sock, address)
+
+    async def hang_up(self) -> None:
+        deadline = self.time() + _CLOSE_SECONDS
+        while (left := [each for each in self._sockets if each.fileno() >= 0]) and self.time() < deadline:
+            for each in left:
+                # Its transport then reads the end, and closes it.
+                with suppress(OSError):
+                    each.shutdown(socket.SHUT_RDWR)
+            await asyncio.sleep(0.001)
+
+
 class Producer:
     """Connects on first use, and again after any failure. For one thread at a time."""
 
@@ -53,7 +77,7 @@ class Producer:
     def send(self, deliveries: Sequence[Delivery], deadline: float) -> None:
         """Send what remains of each delivery, and note in it how far it got by `deadline`, a `time.monotonic()`."""
         if self._runner is None:
-            self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+            self._runner = asyncio.Runner(loop_factory=_Loop)
         for delivery in deliveries:
             delivery.error_code, delivery.suspect = None, False
         try:
@@ -72,6 +96,7 @@ class Producer:
         if runner:
             with runner:
                 runner.run(_abandon(client))
+                runner.run(cast(_Loop, runner.get_loop()).hang_up())
 
     async def _send_until(self, deliveries: Sequence[Delivery], deadline: float) -> None:
         sending = asyncio.create_task(self._send_all(deliveries))

@@ -1,5 +1,6 @@
 """Delivery to a real broker."""
 
+import gc
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -108,6 +109,8 @@ def test_sasl_ssl_delivers_and_a_wrong_password_or_authority_only_delays(acme, d
 
     with running(db, right):
         assert sequences(kafka.read(topic, lambda records: len(records) >= 2), invoice) == [1, 2]
+    # A connection that was left open warns now, and not in some later test.
+    gc.collect()
 
 
 def test_the_holder_of_an_expired_lease_can_repeat_events_but_not_move_the_stream(acme, db, kafka, topic, relay_to):
