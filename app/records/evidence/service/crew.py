@@ -62,7 +62,9 @@ def _begin(opener: Opener) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=_end_with_parent, daemon=True).start()
     _opened.append(opener())
-    collect_seldom()
+    # Garbage is looked for after each batch, when little else is there to look through.
+    gc.freeze()
+    gc.disable()
 
 
 def _end_with_parent() -> None:
@@ -77,3 +79,5 @@ def _do(work: Callable[[Database, Blobs | None], T]) -> T | None:
         return work(*_opened[0])
     except (Refusal, CannotDecrypt):
         return None
+    finally:
+        gc.collect()
