@@ -12,7 +12,7 @@ import structlog
 from opentelemetry.trace import INVALID_SPAN
 
 from app.api import measuring
-from app.commands.jobs import DOCUMENT_JOBS
+from app.commands.jobs import document_jobs
 from app.dev.postgres import embedded_postgres, scratch_dir
 from app.kernel.telemetry import metrics, traces, watches
 from app.notifications.service.sending import Post
@@ -58,7 +58,7 @@ def recording() -> None:
 def idling(acme: Company, broker: str, seconds: float) -> None:
     with acme.deployment.database("worker") as db:
         post = Post(None, None, LOOPBACK_ONLY)
-        workers = Workers(db, kafka=KafkaSettings(broker), handlers=DOCUMENT_JOBS, post=post)
+        workers = Workers(db, kafka=KafkaSettings(broker), handlers=document_jobs(), post=post)
         workers.start()
         try:
             publish(acme)

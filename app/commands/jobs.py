@@ -32,9 +32,6 @@ def document_jobs(region: str = DEFAULT_REGION) -> Mapping[str, Handler]:
     }
 
 
-DOCUMENT_JOBS = document_jobs()
-
-
 def file_jobs(blobs: Blobs, scanner: Address | None) -> Mapping[str, Handler]:
     scans = (records.SCAN, records.BELATED_SCAN) if scanner else (records.SCAN,)
     return {

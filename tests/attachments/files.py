@@ -8,7 +8,7 @@ from pypdf import PdfWriter
 
 from app.attachments.service import records, storing
 from app.attachments.service.storing import Storage
-from app.commands.jobs import DOCUMENT_JOBS, file_jobs
+from app.commands.jobs import document_jobs, file_jobs
 from app.execution.service import when_clean
 from app.workers.job_runner import JobRunner
 from tests.support.company import ok
@@ -101,7 +101,7 @@ def work(company, scanner=None, blobs=None, **later):
     deployment.clock.advance(**later)
     # Other tests share the database, and their files are in other storage.
     deployment.sql("delete from jobs where tenant_id <> %s and kind = any(%s)", company.id, FILE_JOBS)
-    handlers = {**file_jobs(blobs or deployment.storage.blobs, scanner), **DOCUMENT_JOBS}
+    handlers = {**file_jobs(blobs or deployment.storage.blobs, scanner), **document_jobs()}
     with deployment.database("worker") as db:
         runner = JobRunner(db, {kind: handlers[kind] for kind in FILE_JOBS if kind in handlers})
         while runner.run_due():

@@ -1,6 +1,6 @@
 """A company whose people have mail, and workers that can reach nothing but loopback."""
 
-from app.commands.jobs import DOCUMENT_JOBS
+from app.commands.jobs import document_jobs
 from app.notifications.service.sending import Post
 from app.outbox.egress.client import Egress
 from app.outbox.egress.guard import Guard
@@ -20,7 +20,7 @@ LOOPBACK_ONLY = Egress(Guard(("127.0.0.1/32",), no_names))
 
 
 def workers(db, mailer=None, egress=LOOPBACK_ONLY):
-    return Workers(db, kafka=None, handlers=DOCUMENT_JOBS, post=Post(PUBLIC_URL, mailer, egress))
+    return Workers(db, kafka=None, handlers=document_jobs(), post=Post(PUBLIC_URL, mailer, egress))
 
 
 def anna_decides(company, first=None, **more):

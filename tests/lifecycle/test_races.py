@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from app.commands.jobs import DOCUMENT_JOBS
+from app.commands.jobs import document_jobs
 from app.db import jobs
 from app.db.tx import PLATFORM
 from app.execution.service.runs import STEP_TIMER
@@ -223,7 +223,7 @@ def test_two_workers_on_one_escalation_carry_it_out_once(own_deployment, first):
 
         def work(job):
             try:
-                DOCUMENT_JOBS[STEP_TIMER](db, job)
+                document_jobs()[STEP_TIMER](db, job)
             except jobs.LeaseLost:
                 return "lease lost"
             return "done"

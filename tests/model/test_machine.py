@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.errors import FlakyStrategyDefinition
 from hypothesis.stateful import run_state_machine_as_test
 
-from app.commands.jobs import DOCUMENT_JOBS
+from app.commands.jobs import document_jobs
 from app.workers import Workers
 from tests.model.machine import Approvals
 from tests.model.moves import WEIGHTS
@@ -44,7 +44,7 @@ class Rig:
 
     def __init__(self, deployment, connection, db, worker_db):
         self.deployment, self.connection, self.db, self.seed = deployment, connection, db, SEED
-        self.workers = Workers(worker_db, kafka=None, handlers=DOCUMENT_JOBS)
+        self.workers = Workers(worker_db, kafka=None, handlers=document_jobs())
         self.story, self.succeeded, self.refused, self.reached = [], Counter(), Counter(), Counter()
         self.seen, self.stories_told = Counter(), 0
 

@@ -11,7 +11,7 @@ import structlog
 from typer.testing import CliRunner
 
 from app.cli.main import cli
-from app.commands.jobs import DOCUMENT_JOBS, file_jobs
+from app.commands.jobs import document_jobs, file_jobs
 from app.wiring.errors import CannotRun
 from app.workers import Workers
 from tests.support.company import ok
@@ -78,7 +78,7 @@ def plant(company, *statements):
 
 def work_off(deployment):
     with deployment.database("worker") as db:
-        Workers(db, kafka=None, handlers={**DOCUMENT_JOBS, **file_jobs(deployment.storage.blobs, None)}).drain()
+        Workers(db, kafka=None, handlers={**document_jobs(), **file_jobs(deployment.storage.blobs, None)}).drain()
 
 
 def in_review(company):

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from app.commands.jobs import DOCUMENT_JOBS
+from app.commands.jobs import document_jobs
 from app.workers import Workers
 from tests.support.company import ok
 from tests.support.policies import money
@@ -108,7 +108,7 @@ def blocked(person):
 def run_timers(deployment):
     """Do every job that is due by the deployment's clock."""
     with deployment.database("worker") as db:
-        Workers(db, kafka=None, handlers=DOCUMENT_JOBS).drain()
+        Workers(db, kafka=None, handlers=document_jobs()).drain()
 
 
 def event_names(company, document):

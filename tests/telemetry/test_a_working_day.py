@@ -13,7 +13,7 @@ from uuid import UUID
 import pytest
 import yaml
 
-from app.commands.jobs import DOCUMENT_JOBS
+from app.commands.jobs import document_jobs
 from app.db.tx import PLATFORM
 from app.dev.mail import MailFolder
 from app.notifications.service.sending import Post
@@ -93,7 +93,7 @@ def day(postgres_url, kafka, tmp_path_factory):
             KafkaSettings(kafka.bootstrap_servers, TOPIC),
             Post(PUBLIC_URL, MailFolder(tmp_path_factory.mktemp("mail")), LOOPBACK_ONLY),
         )
-        workers = Workers(db, kafka=broker, handlers=DOCUMENT_JOBS, post=post)
+        workers = Workers(db, kafka=broker, handlers=document_jobs(), post=post)
         with telemetry.tracing(settings, "api"):
             workers.start()
             servers.callback(workers.stop)
