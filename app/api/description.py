@@ -21,7 +21,7 @@ from app.kernel.refusal import Invalid, MissingRole, NotFound, RateLimited, Refu
 _STRING = {"type": "string"}
 _EVERYWHERE: tuple[type[Refusal], ...] = (
     *(MissingToken, InvalidToken, RateLimited, MissingScope, NotFound, MissingRole),
-    *(Invalid, Unavailable, KeysUnavailable),
+    *(Invalid, Unavailable, KeysUnavailable, errors.MalformedRequest, errors.HeadersTooLarge),
 )
 
 

@@ -3,6 +3,18 @@
 from app.kernel.refusal import Refusal
 
 
+class MalformedRequest(Refusal):
+    code = "malformed-request"
+    status = 400
+    message = "The request is not valid HTTP, or its address is longer than 64 KiB. Correct it and send it again."
+
+
+class HeadersTooLarge(Refusal):
+    code = "headers-too-large"
+    status = 431
+    message = "The address and headers together are larger than 128 KiB. Send fewer or shorter ones."
+
+
 class MalformedBody(Refusal):
     code = "malformed-body"
     status = 400

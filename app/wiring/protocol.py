@@ -2,9 +2,11 @@
 
 import asyncio
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from app.api import pace
+from app.api import errors, pace
+from app.api.problems import problem
+from app.kernel.refusal import Refusal
 
 LARGEST_HEAD = 128 * 1024
 
@@ -23,7 +25,7 @@ class BoundedHeads(HttpToolsProtocol):
         super().on_message_begin()
         self._stop_timing()
         self._head_size = 0
-        self._timer = self.loop.call_later(pace.PATIENCE_SECONDS, self._refuse, b"408 Request Timeout")
+        self._timer = self.loop.call_later(pace.PATIENCE_SECONDS, self._time_out)
 
     def on_headers_complete(self) -> None:
         self._stop_timing()
@@ -35,7 +37,7 @@ class BoundedHeads(HttpToolsProtocol):
             self._head_size += len(data)
         super().data_received(data)
         if (self._head_size or 0) > LARGEST_HEAD:
-            self._refuse(b"431 Request Header Fields Too Large")
+            self._refuse(errors.HeadersTooLarge())
         elif self._timer is None and self.cycle and self.cycle.response_complete:
             # The rest of a refused request's body. Each piece of it stops uvicorn's own timer for good.
             self._timer = self.loop.call_later(self.timeout_keep_alive, self.transport.close)
@@ -49,12 +51,23 @@ class BoundedHeads(HttpToolsProtocol):
             self._timer.cancel()
         self._timer = self._head_size = None
 
-    def _refuse(self, status: bytes) -> None:
+    def send_400_response(self, msg: str) -> None:
+        self._answer(errors.MalformedRequest())
+
+    def _time_out(self) -> None:
+        self._refuse(errors.BodyTooSlow("The headers stopped arriving. Send the request again."))
+
+    def _answer(self, refusal: Refusal) -> None:
+        answer = problem(refusal, {"state": {"request_id": "unread"}})
+        head = b"".join(b"%s: %s\r\n" % header for header in (*answer.raw_headers, (b"connection", b"close")))
+        self.transport.write(STATUS_LINE[refusal.status] + head + b"\r\n" + answer.body)
+        self.transport.close()
+
+    def _refuse(self, refusal: Refusal) -> None:
         self._stop_timing()
         if self.cycle and not self.cycle.response_complete:
             # The answer to an earlier request on this connection must not be cut short or mixed up with this one.
             self.flow.pause_reading()
             self.shutdown()
         elif not self.transport.is_closing():
-            self.transport.write(b"HTTP/1.1 %s\r\nconnection: close\r\ncontent-length: 0\r\n\r\n" % status)
-            self.transport.close()
+            self._answer(refusal)

@@ -41,6 +41,14 @@ def test_a_head_that_stops_is_refused(raw):
     assert raw(b"GET /health/live HTTP/1.1\r\nHost: x\r\nX-").startswith(b"HTTP/1.1 408")
 
 
+@pytest.mark.parametrize("line", [b"NONSENSE", b"GET /v1/tenants?q=" + b"x" * 70_000 + b" HTTP/1.1"], ids=len)
+def test_what_cannot_be_read_as_http_gets_a_problem_too(raw, line):
+    head, _, body = raw(line + b"\r\nHost: x\r\n\r\n").partition(b"\r\n\r\n")
+
+    assert b"content-type: application/problem+json" in head
+    assert (json.loads(body)["status"], json.loads(body)["code"]) == (400, "malformed-request")
+
+
 def test_a_head_without_end_is_cut_off(company):
     with socket.create_connection(("127.0.0.1", company.http.base_url.port), timeout=60) as connection:
         connection.sendall(b"GET /health/live HTTP/1.1\r\nHost: x\r\nX-Long: ")

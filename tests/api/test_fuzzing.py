@@ -45,15 +45,19 @@ def company(postgres_url):
 
 @pytest.fixture(scope="module")
 def resources(company):
-    """By what a route is about, so that a cancelled run does not stop a question from being asked in it."""
-    return defaultdict(lambda: Resources(company))
+    """By what a route is about, so that a cancelled run does not stop a question from being asked in it.
+
+    All are made first, before generated requests have used up what a tenant may have.
+    """
+    made = defaultdict(lambda: Resources(company))
+    return {str(each): each.ids_in(made[tuple(each.resource_names)]) for each in OPERATIONS}
 
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=str)
 def test_a_generated_request_gets_a_described_answer(api, company, resources, operation):
-    own, terms = resources[tuple(operation.resource_names)], operation.terms
+    terms = operation.terms
     # Real ids, or nearly every request would end at 404.
-    ids = QUALIFIERS | {"slug": company.slug} | operation.ids_in(own)
+    ids = QUALIFIERS | {"slug": company.slug} | resources[str(operation)]
     path = {name: ids[name] for name in operation.route.param_convertors}
     token = company.deployment.issuer.mint("omni", ALL_SCOPES, "mfa")
     strategy = api[operation.route.path_format][operation.method].as_strategy
