@@ -1,4 +1,4 @@
-"""The problem catalogue, docs/problems.md, written from the refusals themselves."""
+"""The problem catalogue, docs/integration/problems.md, written from the refusals themselves."""
 
 import importlib
 import pkgutil
@@ -10,8 +10,8 @@ from app.kernel.refusal import Refusal
 _INTRODUCTION = """# Problems
 
 Every error is an RFC 9457 problem. Decide by its `code`, which is stable. Its `detail` says what to do, and is often
-more exact than the text below. [The API page](api.md#errors) shows the form, and which refusal wins when several apply.
-A template's preconditions add codes of the tenant's own, with status 422.
+more exact than the text below. [Integration](../integration.md#errors) shows the form, and which refusal wins when
+several apply. A template's preconditions add codes of the tenant's own, with status 422.
 
 `attestary openapi` writes this page. To change a row, change its refusal.
 

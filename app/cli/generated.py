@@ -34,7 +34,11 @@ OPENAPI: Files = {
     "asyncapi.json": lambda: _as_text(events.asyncapi()),
     **{f"events/{events.file_name(kind)}": partial(_event_schema, kind) for kind in EVENT_TYPES},
 }
-DOCS: Files = {"problems.md": problem_catalogue, "settings.md": settings_page, "event-types.md": events.page}
+DOCS: Files = {
+    "integration/problems.md": problem_catalogue,
+    "integration/event-types.md": events.page,
+    "operations/settings.md": settings_page,
+}
 
 
 def write_all(folder: Path, files: Files) -> list[Path]:

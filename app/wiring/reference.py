@@ -1,4 +1,4 @@
-"""docs/settings.md, written from the settings class."""
+"""docs/operations/settings.md, written from the settings class."""
 
 from app.wiring.settings import Settings, variable
 
@@ -8,8 +8,8 @@ _PAGE = """\
 <!-- Generated from app/wiring/settings.py by `make openapi`. -->
 
 All settings are environment variables. An empty one counts as unset. A command that finds some missing or unsafe
-names them all and exits with status 1; [Operations](operations.md) lists what is refused. A name that is close to one
-of these, but is not one, is logged as `unknown_setting`.
+names them all and exits with status 1; [Operations](../operations.md) lists what is refused. A name that is close to
+one of these, but is not one, is logged as `unknown_setting`.
 
 | Variable | Default | Meaning |
 |---|---|---|

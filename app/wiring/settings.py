@@ -1,4 +1,4 @@
-"""Every ATTESTARY_* variable. docs/settings.md is generated from this class."""
+"""Every ATTESTARY_* variable. docs/operations/settings.md is generated from this class."""
 
 import json
 import re
@@ -44,7 +44,7 @@ class Settings(BaseSettings):
     login. Required, except by `dev` and `demo`, which otherwise start a PostgreSQL of their own"""
     eraser_database_url: SecretStr | None = None
     """The same database under a login in `attestary_eraser`. Only a `worker` that has it carries out erasures; see
-    [Retention](retention.md)"""
+    [Retention](../evidence/retention.md)"""
     database_pool_size: Annotated[int, Field(ge=1, le=1000)] = 10
     """The most connections that one process opens"""
     database_pool_timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 10
@@ -56,8 +56,8 @@ class Settings(BaseSettings):
     region: Region = DEFAULT_REGION
     """Where this deployment is. New tenants get it as their home region, and tenants of another are refused"""
     issuers: Annotated[tuple[Issuer, ...], NoDecode] = ()
-    """The trusted token issuers, as a JSON list; see [Authentication](authentication.md). Required by `serve` and
-    `tenant create`"""
+    """The trusted token issuers, as a JSON list; see [Authentication](../integration/authentication.md). Required by
+    `serve` and `tenant create`"""
     platform_issuer: str | None = None
     """The issuer whose tokens may create tenants, and a new tenant's default issuer. Without it, only
     `tenant create` makes tenants"""
@@ -102,8 +102,8 @@ class Settings(BaseSettings):
     """The share of requests and jobs that are traced. A caller's `traceparent` decides for its own request"""
 
     storage_dir: Path | None = None
-    """The folder for files, shared by every API and worker process; see [Attachments](attachments.md). `serve` and
-    `worker` need this or a bucket. `dev` keeps files in its data folder"""
+    """The folder for files, shared by every API and worker process; see [Attachments](../integration/attachments.md).
+    `serve` and `worker` need this or a bucket. `dev` keeps files in its data folder"""
     s3_bucket: str | None = None
     """The bucket for files, in place of a folder"""
     s3_endpoint: str | None = None
@@ -141,11 +141,11 @@ class Settings(BaseSettings):
     """PEM certificates to trust in place of the system's"""
     egress_allowed_networks: Annotated[tuple[str, ...], NoDecode] = ()
     """Private addresses or networks, with commas between them, that every tenant's webhooks and chats may call, also
-    over plain HTTP; see [Webhooks](webhooks.md)"""
+    over plain HTTP; see [Webhooks](../integration/webhooks.md)"""
     egress_ca_file: Path | None = None
     """PEM certificates that webhooks and chats trust beside the system's"""
     checkpoint_dir: Path | None = None
-    """A folder that the workers export signed checkpoints to; see [Evidence](evidence.md). By default they go where
+    """A folder that the workers export signed checkpoints to; see [Evidence](../evidence.md). By default they go where
     files go. Choose a place that the database's owner cannot change"""
     checkpoint_s3_bucket: str | None = None
     """A bucket for them in place of a folder, reached with the endpoint and keys of the files' bucket"""
@@ -156,7 +156,7 @@ class Settings(BaseSettings):
 
     kafka_bootstrap_servers: str | None = None
     """`host:port`, with commas between several. Without it, events are served only by the feed; see
-    [Events](events.md)"""
+    [Events](../integration/events.md)"""
     kafka_topic: str = "attestation.events.v1"
     """The topic of all tenants' events"""
     kafka_security_protocol: str = "PLAINTEXT"

@@ -1,4 +1,4 @@
-# Attestary and all that it depends on, on one machine. Run prepare.sh first; see docs/deployment.md.
+# Attestary and all that it depends on, on one machine. Run prepare.sh first; see docs/operations/deployment.md.
 name: attestary
 
 x-attestary: &attestary

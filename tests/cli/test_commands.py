@@ -33,4 +33,4 @@ def test_the_description_is_written_without_a_database_and_without_the_developme
     paths = json.loads((tmp_path / "new/openapi.json").read_text())["paths"]
     assert "/v1/tenants/{slug}/inbox" in paths
     assert "/dev/token" not in paths
-    assert "ATTESTARY_SECRET_KEY" in (tmp_path / "settings.md").read_text()
+    assert "ATTESTARY_SECRET_KEY" in (tmp_path / "operations/settings.md").read_text()

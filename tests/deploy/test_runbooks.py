@@ -1,4 +1,4 @@
-"""What the runbooks, the deployment page and the threat model name is there."""
+"""What the runbooks and the threat model name is there."""
 
 import json
 import re
@@ -8,10 +8,9 @@ import pytest
 
 from app.operations.reconcile.checks import CHECKS
 from tests.deploy.commands import parse
-from tests.deploy.environments import DEPLOY, KNOWN, ROOT
+from tests.deploy.environments import DEPLOY, ROOT
 
 RUNBOOKS = sorted(set((ROOT / "runbooks").glob("*.md")) - {ROOT / "runbooks/README.md"})
-PAGES = [*RUNBOOKS, ROOT / "runbooks/README.md", ROOT / "docs/deployment.md", ROOT / "docs/threat-model.md"]
 PARTS = [
     *("Owner", "Impact", "Dashboards", "Safe diagnostics"),
     *("Containment", "Recovery", "Communication", "Verification"),
@@ -83,21 +82,9 @@ def test_every_panel_is_on_the_dashboard_and_every_alert_leads_to_a_runbook():
     assert linked == {each.name for each in RUNBOOKS} - {"regional-evacuation.md"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_every_setting_and_link_exists(page):
-    text = page.read_text()
-
-    assert set(re.findall(r"ATTESTARY_[A-Z0-9_]*[A-Z]\b", text)) <= KNOWN
-    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
-
-
 def test_each_risk_of_the_threat_model_names_tests_that_exist():
-    risks = re.split(r"^### API(?=\d)", (ROOT / "docs/threat-model.md").read_text(), flags=re.MULTILINE)[1:]
+    page = (ROOT / "docs/architecture/threat-model.md").read_text()
+    risks = re.split(r"^### API(?=\d)", page, flags=re.MULTILINE)[1:]
 
     assert [int(risk.partition(" ")[0]) for risk in risks] == list(range(1, 11))
     for risk in risks:

@@ -10,14 +10,14 @@ from app.outbox.catalogue.types import EVENT_TYPES
 from tests.support.catalogue import faults_of
 from tests.support.commands import ROOT
 
-EXAMPLE = json.loads(re.search(r"```json\n(.*?)```", (ROOT / "docs/events.md").read_text(), re.DOTALL)[1])
+EXAMPLE = json.loads(re.search(r"```json\n(.*?)```", (ROOT / "docs/integration/events.md").read_text(), re.DOTALL)[1])
 
 
 def test_the_published_catalogue_is_current():
     wanted = {
         f"openapi/{name}": make for name, make in generated.OPENAPI.items() if name.startswith(("events/", "async"))
     }
-    wanted["docs/event-types.md"] = generated.DOCS["event-types.md"]
+    wanted["docs/integration/event-types.md"] = generated.DOCS["integration/event-types.md"]
 
     assert {name: (ROOT / name).read_text() for name in wanted} == {name: make() for name, make in wanted.items()}
     assert len(list((ROOT / "openapi/events").iterdir())) == len(EVENT_TYPES)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from app.api.catalogue import problem_catalogue, refusals
 
-PUBLISHED = Path(__file__).parents[2] / "docs" / "problems.md"
+PUBLISHED = Path(__file__).parents[2] / "docs/integration/problems.md"
 # Outside programs are written against these.
 PROMISED = {
     409: {"idempotency-key-reused", "finally-rejected"},

@@ -4,7 +4,7 @@ from tests.support.commands import ROOT
 
 
 def test_the_settings_page_is_current():
-    assert (ROOT / "docs/settings.md").read_text() == settings_page(), "Run `make openapi`."
+    assert (ROOT / "docs/operations/settings.md").read_text() == settings_page(), "Run `make openapi`."
 
 
 def test_every_setting_is_explained():

@@ -1,4 +1,4 @@
-"""The service against an independent model of the rules. docs/testing.md says how to run it longer."""
+"""The service against an independent model of the rules. docs/architecture/testing.md says how to run it longer."""
 
 import ast
 import os

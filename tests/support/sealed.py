@@ -1,4 +1,4 @@
-"""Opens what the database holds, by the format in docs/encryption.md and with none of the product's code."""
+"""Opens what the database holds, by the format in docs/operations/encryption.md and with none of the product's code."""
 
 import hmac
 from uuid import UUID

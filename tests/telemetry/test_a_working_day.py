@@ -241,7 +241,7 @@ def test_the_objectives_select_series_that_exist(day):
 
 
 def test_the_manual_lists_every_metric(day):
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/operations/monitoring.md").read_text()
     names = re.findall(r"# TYPE attestary_(\w+)", day.scraped.text + day.of_consumer.text)
 
     assert [name for name in names if f"`{name}`" not in manual] == []

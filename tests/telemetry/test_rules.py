@@ -58,7 +58,7 @@ def test_each_alert_is_seen_both_quiet_and_firing():
 
 def test_the_codes_and_checks_that_are_selected_exist():
     text = " ".join(rule["expr"] for rule in RULES) + (FOLDER / "dashboard.json").read_text().replace("\\", "")
-    problems = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/problems.md").read_text()))
+    problems = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/integration/problems.md").read_text()))
 
     for label, known in {"code": problems, "check": set(CHECKS)}.items():
         selected = set("|".join(re.findall(rf'{label}[=!~]+"([^"]+)"', text)).split("|"))
@@ -66,7 +66,7 @@ def test_the_codes_and_checks_that_are_selected_exist():
 
 
 def test_each_alert_says_how_urgent_it_is_and_is_in_the_manual():
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/operations/monitoring.md").read_text()
 
     assert {rule["labels"]["severity"] for rule in ALERTS.values()} == {"page", "ticket"}
     assert [name for name in ALERTS if f"`{name.removeprefix('Attestary')}`" not in manual] == []

@@ -11,7 +11,7 @@ _PAGE = """\
 <!-- Generated from app/outbox/catalogue/types.py by `make openapi`. -->
 
 Every event has [the envelope](events.md#the-envelope), and the members listed here; `?` marks one that may be absent.
-Each type has a JSON Schema in [openapi/events](../openapi/events), and [asyncapi.json](../openapi/asyncapi.json)
+Each type has a JSON Schema in [openapi/events](../../openapi/events), and [asyncapi.json](../../openapi/asyncapi.json)
 describes the topic.
 
 | Type, after `attestation.` | Version | When | Members |

@@ -1,4 +1,4 @@
-# No secret is a value: the chart only names Secrets that you make. See docs/deployment.md.
+# No secret is a value: the chart only names Secrets that you make. See docs/operations/deployment.md.
 
 image:
   repository: ""  # Required. Where you pushed the image.

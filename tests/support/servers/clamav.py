@@ -17,7 +17,7 @@ from tests.support.servers.missing import missing_server
 
 # In pieces, or a scanner on a developer's machine would take this file away.
 EICAR = b"-".join([rb"X5O!P%@AP[4\PZX54(P^)7CC)7}$EICAR", b"STANDARD", b"ANTIVIRUS", b"TEST", b"FILE!$H+H*"])
-# As docs/attachments.md asks.
+# As docs/integration/attachments.md asks.
 SOUND = {"AlertExceedsMax": "yes", "AlertEncrypted": "yes", "StreamMaxLength": "100M", "MaxFileSize": "100M"}
 _START_SECONDS = 60
 

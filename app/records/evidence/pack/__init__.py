@@ -1,1 +1,1 @@
-"""The evidence pack: a zip that docs/evidence-format.md defines."""
+"""The evidence pack: a zip that docs/evidence/format.md defines."""
