@@ -19,7 +19,8 @@ from typing import Any
 from uuid import uuid4
 
 from app.wiring.signals import until_signalled
-from benchmarks.production import Api, Production, production
+from benchmarks.client import Api
+from benchmarks.production import Production, production
 from tests.support.hostile import hostile_files
 from tests.support.invoices import cii_invoice, ubl_invoice
 from tests.support.payments import pain001, payment
@@ -94,12 +95,9 @@ def main() -> int:
 @contextmanager
 def _capped_server(stage: Production, mebibytes: int) -> Iterator[tuple[int, int]]:
     """The port and the process. The cap is on all it allocates, and the processes it starts inherit it."""
-    children = Path("/proc/thread-self/children")
-    before = set(children.read_text().split())
-    with stage.serve(1) as port:
-        (pid,) = map(int, set(children.read_text().split()) - before)
-        resource.prlimit(pid, resource.RLIMIT_DATA, (mebibytes * 2**20,) * 2)
-        yield port, pid
+    with stage.serve(1) as service:
+        resource.prlimit(service.pid, resource.RLIMIT_DATA, (mebibytes * 2**20,) * 2)
+        yield service.port, service.pid
 
 
 def _peak_mebibytes(pid: int) -> int:

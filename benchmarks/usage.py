@@ -1,0 +1,50 @@
+"""What processes use, from Linux's /proc."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_GONE = (FileNotFoundError, ProcessLookupError)
+
+
+def tree(pid: int) -> Iterator[int]:
+    """The process and its living descendants."""
+    yield pid
+    children: list[str] = []
+    with suppress(*_GONE):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(*_GONE):
+                children += (thread / "children").read_text().split()
+    for child in children:
+        yield from tree(int(child))
+
+
+def cpu_seconds(*roots: int) -> float:
+    """Used so far by these processes and their descendants. One that has ended is counted in its parent's figure."""
+    ticks = 0
+    for pid in (each for root in roots for each in tree(root)):
+        with suppress(*_GONE):
+            ticks += sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def resident_megabytes(pid: int, *, peak: bool = False) -> float:
+    """Of one process, in millions of bytes."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:" if peak else "VmRSS:")[2].split()[0]) * 1024 / 1e6
+
+
+def accepted_by(root: int, port: int, client_port: int) -> int | None:
+    """Which process under `root` holds the server's end of a loopback connection, if one has accepted it yet."""
+    tables = (table for table in (Path("/proc/net/tcp"), Path("/proc/net/tcp6")) if table.exists())
+    rows = (line.split() for table in tables for line in table.read_text().splitlines()[1:])
+    ends = (f":{port:04X}", f":{client_port:04X}")
+    sockets = {f"socket:[{row[9]}]" for row in rows if (row[1][-5:], row[2][-5:]) == ends}
+    for pid in tree(root):
+        with suppress(*_GONE):
+            for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+                with suppress(*_GONE):
+                    if str(descriptor.readlink()) in sockets:
+                        return pid
+    return None
