@@ -215,6 +215,16 @@ def test_a_tenant_moves_to_a_deployment_that_knows_its_people_and_keeps_files_in
     assert "Files: 1" in verify(here).ok()
 
 
+@pytest.mark.parametrize("alone", [False, True], ids=["everything", "one tenant"])
+def test_the_planner_knows_the_restored_rows(acme, backup, postgres_url, alone):
+    with deployed(postgres_url) as new:
+        run(new, "owner", "restore", backup, *WHY, *["--tenant", acme.slug] * alone).ok()
+
+        # Autovacuum leaves tables of so few rows alone.
+        known = new.sql("select reltuples from pg_class where relname = 'documents'")
+        assert known[0].reltuples == len(new.sql("select id from documents")) > 0
+
+
 @pytest.mark.parametrize(
     ("replaced", "highest", "expected"),
     [

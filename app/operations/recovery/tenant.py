@@ -103,6 +103,8 @@ def restore(
                 occasion.objects.delete(key)
         except RecoveryFailed:
             done.warnings.append(f"{slug}: storage failed, and keeps files whose rows and keys are gone.")
+        # After the commit, so that the tenant does not wait for it.
+        restoring.analyze()
     return done
 
 
@@ -194,6 +196,10 @@ class _Restoring:
         self._connection.execute("set local attestary.restoring = 'on'")
         staging.swap(self._connection, self._tables, self._tenant_id)
         loading.advance_sequences(self._connection)
+
+    def analyze(self) -> None:
+        """Statements are planned from statistics, which know nothing of the rows that came back."""
+        self._connection.execute(SQL("analyze {}").format(catalogue.listed(self._all)))
 
     def _reconcile(self) -> None:
         """Bring into the staged rows what a restore must not take back."""
