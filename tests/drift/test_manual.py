@@ -1,11 +1,13 @@
 """What the README, the manual, the runbooks and the examples' pages point at is there."""
 
 import re
+import shlex
 from functools import cache
 
 import pytest
 
 from app.wiring.settings import Settings, variable
+from tests.deploy.commands import parse
 from tests.support.commands import ROOT
 
 PAGES = [
@@ -48,6 +50,24 @@ def test_a_broken_link_would_be_noticed(tmp_path):
     page.write_text("# A `b`, c\n[x](#a-b-c) [x](page.md#d) [x](gone.md)\n```sh\n# d\n```\n")
 
     assert broken(page) == ["page.md#d", "gone.md#"]
+
+
+def test_the_readme_lists_every_chapter_and_each_chapter_its_pages():
+    for page in (ROOT / "docs").rglob("*.md"):
+        above = ROOT / "README.md" if page.parent.name == "docs" else page.parent.with_suffix(".md")
+
+        assert (page, "") in links(above), page
+
+
+def test_every_command_and_option_exists():
+    blocks = [block for page in PAGES for block in re.findall("```sh\n(.*?)```", page.read_text(), re.DOTALL)]
+    lines = re.findall(
+        r"^(?:\S+=\S+ )*(?:\.venv/bin/)?attestary (.*)", "".join(blocks).replace("\\\n", ""), re.MULTILINE
+    )
+
+    assert lines
+    for line in lines:
+        parse(shlex.split(line, comments=True))
 
 
 def test_every_variable_exists():
