@@ -73,7 +73,16 @@ documents = tenant_table(
         postgresql_where=text("state <> 'DELETED'"),
     ),
     Index("documents_by_creation", "tenant_id", "created_at"),
+    Index(
+        "documents_by_employee",
+        "tenant_id",
+        "employee_membership_id",
+        "id",
+        postgresql_where=text("employee_membership_id is not null"),
+    ),
+    Index("documents_by_entity", "tenant_id", "legal_entity_ref", "id"),
     Index("documents_by_state", "tenant_id", "state", "id"),
+    Index("documents_by_type", "tenant_id", "document_type", "id"),
     Index(
         "documents_unacknowledged",
         "tenant_id",

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import StringConstraints
-from sqlalchemy import ARRAY, Integer, Text, Uuid, any_, exists, select
+from sqlalchemy import ARRAY, Integer, Text, Uuid, any_, func, select
 
 from app.db import secrets
 from app.db.sql import Sql, mine, param
@@ -17,13 +17,15 @@ from app.intake.model import Document
 from app.intake.rules import blinding
 from app.intake.rules.search import Summary, term, words
 from app.intake.service import access
+from app.intake.tables import document_participants as participants
 from app.intake.tables import document_search_terms as terms
 from app.intake.tables import documents
 from app.kernel.actor import Actor
 from app.kernel.model import Code, Day, Model, Ref
 from app.kernel.money import Amount, Currency
+from app.queries.leads import Among, Between, Lead, follow
 from app.queries.scan import scan
-from app.queries.visible import VISIBLE, reader
+from app.queries.visible import VISIBLE, has, leads_to_visible, reader
 
 _MOST_WORDS = 6
 # Sorts after every character, so that a prefix becomes a range.
@@ -59,15 +61,16 @@ class Hit:
 
 
 @lru_cache(maxsize=512)
-def _statement(columns: tuple[str, ...], ranges: int) -> Sql:
-    """One statement for each shape of search, so that each gets a plan that fits it."""
-    query = select(documents.c.id).where(mine(documents, *columns), documents.c.id < param("before", Uuid), VISIBLE)
+def _check(columns: tuple[str, ...], ranges: int) -> Sql:
+    """Those of some documents that meet a search of this shape. It looks at no others, whatever the statistics say."""
+    ids = func.unnest(param("ids", ARRAY(Uuid))).table_valued("id", with_ordinality="place").render_derived()
+    match = select(documents.c.id).where(mine(documents, *columns), documents.c.id == ids.c.id, VISIBLE)
     for index in range(ranges):
-        found = terms.alias()
-        in_range = found.c.term.between(param(f"low{index}", Text), param(f"high{index}", Text))
-        blinded = found.c.term == any_(param(f"blind{index}", ARRAY(Text)))
-        query = query.where(exists().where(mine(found), found.c.document_id == documents.c.id, in_range | blinded))
-    return Sql(query.order_by(documents.c.id.desc()).limit(param("limit", Integer)))
+        in_range = terms.c.term.between(param(f"low{index}", Text), param(f"high{index}", Text))
+        blinded = terms.c.term == any_(param(f"blind{index}", ARRAY(Text)))
+        match = match.where(has(terms, in_range | blinded))
+    kept = select(ids.c.id).where(match.offset(0).correlate(ids).exists())
+    return Sql(kept.order_by(ids.c.place).limit(param("limit", Integer)))
 
 
 def _ranges(wanted: Search) -> Iterator[tuple[str, str]]:
@@ -87,6 +90,14 @@ def _ranges(wanted: Search) -> Iterator[tuple[str, str]]:
             yield term(kind, "" if low is None else low), term(kind, _HIGHEST if high is None else high)
 
 
+def _leads_by_column(equal: dict[str, object]) -> Iterator[Lead]:
+    for name, value in equal.items():
+        if name == "owner_membership_id":
+            yield [Among(participants.c.membership_id, [value])]
+        elif name != "external_system":
+            yield [Among(documents.c[name], [value])]
+
+
 def search(tx: Tx, actor: Actor, wanted: Search, after: UUID | None, limit: int) -> tuple[list[Hit], UUID | None]:
     equal: dict[str, object] = {
         name: getattr(wanted, name) for name in ("state", "document_type", "legal_entity_ref", "external_system")
@@ -103,7 +114,13 @@ def search(tx: Tx, actor: Actor, wanted: Search, after: UUID | None, limit: int)
     }
     keys = secrets.every_key(tx)
     blind = {f"blind{index}": blinding.sought(keys, low) for index, (low, _) in enumerate(ranges)}
-    statement, given = _statement(tuple(equal), len(ranges)), equal | bounds | blind | reader(tx, actor)
+    who = reader(tx, actor)
+    statement, given = _check(tuple(equal), len(ranges)), equal | bounds | blind | who
+    leads = [*_leads_by_column(equal), *leads_to_visible(who)]
+    leads += [[Between(*pair), Among(terms.c.term, each)] for pair, each in zip(ranges, blind.values(), strict=True)]
+
+    def fetch(start: UUID | None, size: int) -> list[Row]:
+        return follow(tx, leads, lambda ids, most: tx.rows(statement, ids=ids, limit=most, **given), start, size)
 
     def judge(rows: Sequence[Row]) -> Iterator[Hit | None]:
         ids = [row.id for row in rows]
@@ -111,13 +128,7 @@ def search(tx: Tx, actor: Actor, wanted: Search, after: UUID | None, limit: int)
         seen = {each.document.id for each in sight.of_documents(tx, actor, loaded.get().values())}
         return (Hit(loaded.get()[key], summaries.get().get(key, Summary())) if key in seen else None for key in ids)
 
-    hits, last = scan(
-        lambda start, size: tx.rows(statement, before=start or UUID(int=2**128 - 1), limit=size, **given),
-        judge,
-        lambda row: row.id,
-        after,
-        limit,
-    )
+    hits, last = scan(fetch, judge, lambda row: row.id, after, limit)
     for hit in hits:
         access.note_read(tx, hit.document, "SEARCH")
     return hits, last
