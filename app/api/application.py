@@ -35,6 +35,8 @@ def create_app(services: Services | None, cors_origins: Sequence[str] = ()) -> F
         swagger_ui_parameters={"validatorUrl": None, "persistAuthorization": True, "docExpansion": "list"},
         redirect_slashes=False,
         lifespan=lifespan,
+        # Its own spans and logs would hold paths and bodies. `RequestContext` writes ours.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.services = services
     problems.install(app)

@@ -78,7 +78,11 @@ class Gateway:
         """
 
         def work(tx: Tx, trail: _Trail) -> Reply | Refusal:
-            directory.prepare_to_configure(tx) if configures else directory.rely_on_configuration(tx)
+            if configures:
+                directory.prepare_to_configure(tx)
+            else:
+                tx.reuse_plans()
+                directory.rely_on_configuration(tx)
             stored = idempotency.claim(tx, caller.identity, attempt)
             roster = directory.roster(tx)
             first_seen = self._admit(tx, caller)

@@ -1,6 +1,7 @@
 """The connection pool, and the only place where a transaction begins and ends."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from threading import BoundedSemaphore
 from typing import Any, TypeVar
 from uuid import UUID
@@ -8,12 +9,13 @@ from uuid import UUID
 import psycopg
 import structlog
 from psycopg import errors
-from psycopg.rows import namedtuple_row
-from psycopg.types.json import JsonbDumper
+from psycopg.types.json import JsonbDumper, set_json_loads
 from psycopg_pool import ConnectionPool
+from pydantic_core import from_json
 
 from app.db.keyring import Keyring
 from app.db.tx import Tx
+from app.db.wire import OUTDATED, Wire
 from app.kernel.actor import Origin
 from app.kernel.clock import Clock, system_clock
 from app.kernel.refusal import FieldError, Invalid, Unavailable
@@ -23,6 +25,8 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 ATTEMPTS = 3
+# In transactions of one connection.
+_EARLY_REPLANS, _REPLAN_EVERY = (64, 128, 256, 512), 1024
 BACKGROUND = Origin(request_id="background", channel="WORKER")
 
 
@@ -31,8 +35,20 @@ def libpq_url(url: str) -> str:
     return url.replace("postgresql+psycopg://", "postgresql://", 1)
 
 
-def _configure(connection: psycopg.Connection[Any]) -> None:
+class _Connection(psycopg.Connection[Any]):
+    wire: Wire
+    _transactions = 0
+
+    def plans_are_old(self) -> bool:
+        """A plan made for a nearly empty table reads all of it, and the server keeps it until the next ANALYZE."""
+        self._transactions += 1
+        return self._transactions in _EARLY_REPLANS or self._transactions % _REPLAN_EVERY == 0
+
+
+def _configure(connection: _Connection, *, prepares: bool) -> None:
     connection.adapters.register_dumper(dict, JsonbDumper)
+    set_json_loads(from_json, connection)
+    connection.wire = Wire(connection, prepares=prepares)
 
 
 class Database:
@@ -46,6 +62,7 @@ class Database:
         pool_timeout: float = 10,
         lock_timeout: float = 20,
         statement_timeout: float = 30,
+        prepares: bool = True,
     ) -> None:
         """Timeouts are in seconds. A `statement_timeout` of 0 is none."""
         self.clock = clock
@@ -54,15 +71,16 @@ class Database:
         # A fifth of the pool is beyond any one tenant, so that a tenant whose commands are stuck stops no other.
         self._share = max(1, pool_size - max(1, pool_size // 5))
         self._shares: dict[UUID, BoundedSemaphore] = {}
-        self._pool: ConnectionPool[psycopg.Connection[Any]] = ConnectionPool(
+        self._pool: ConnectionPool[_Connection] = ConnectionPool(
             libpq_url(url),
+            connection_class=_Connection,
             min_size=1,
             max_size=pool_size,
             timeout=pool_timeout,
             # The pool backs off between attempts; giving up early keeps it quick to notice a server that is back.
             reconnect_timeout=5,
-            kwargs={"autocommit": True, "row_factory": namedtuple_row, "connect_timeout": 10},
-            configure=_configure,
+            kwargs={"autocommit": True, "prepare_threshold": None, "connect_timeout": 10},
+            configure=partial(_configure, prepares=prepares),
             open=True,
         )
         metrics.POOL_SIZE.inc(pool_size)
@@ -100,7 +118,7 @@ class Database:
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 return transaction()
-            except (errors.DeadlockDetected, errors.SerializationFailure, _StaleConnection) as error:
+            except _WORTH_ANOTHER_TRY as error:
                 _note_failure("transaction_retried", type(error).__name__, attempt=attempt)
             except (errors.IntegrityError, errors.DataError) as error:
                 raise _as_field_error(error) from error
@@ -121,7 +139,7 @@ class Database:
         connection = self._pool.getconn(wait)
         watch.connected()
         tx = Tx(
-            connection,
+            connection.wire,
             self.clock,
             tenant_id,
             origin,
@@ -131,6 +149,8 @@ class Database:
             snapshot=snapshot,
         )
         try:
+            if connection.plans_are_old():
+                tx.discard_plans()
             result = work(tx)
             tx.commit()
         except BaseException as error:
@@ -148,6 +168,9 @@ class Database:
 
 class _StaleConnection(Exception):
     """The connection broke before the commit was sent, so nothing took effect."""
+
+
+_WORTH_ANOTHER_TRY = (errors.DeadlockDetected, errors.SerializationFailure, _StaleConnection, *OUTDATED)
 
 
 def _note_failure(event: str, cause: str, **more: int) -> None:

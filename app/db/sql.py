@@ -1,5 +1,6 @@
 """SQLAlchemy Core statements, compiled once at import and then sent straight through psycopg."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
@@ -9,6 +10,7 @@ from sqlalchemy import BindParameter, ClauseElement, ColumnElement, FromClause, 
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 
 TENANT: BindParameter[Any] = bindparam("tenant", type_=Uuid)
+_PLACEHOLDER = re.compile(r"%(?:%|\((\w+)\)s)")
 
 
 class _Compiler(PGCompiler_psycopg):
@@ -27,11 +29,16 @@ _DIALECT._backslash_escapes = False
 class Sql:
     """A statement ready to send. `locks` marks one that may wait, after which the clock must be read again."""
 
-    __slots__ = ("locks", "text", "writes")
+    __slots__ = ("locks", "names", "query", "text", "writes")
 
     def __init__(self, statement: ClauseElement | str, *, locks: bool = False, writes: bool = False) -> None:
         clause = text(statement) if isinstance(statement, str) else statement
         self.text = str(clause.compile(dialect=_DIALECT))
+        # The server numbers its parameters.
+        self.names = tuple(dict.fromkeys(filter(None, _PLACEHOLDER.findall(self.text))))
+        self.query = _PLACEHOLDER.sub(
+            lambda at: f"${self.names.index(at[1]) + 1}" if at[1] else "%", self.text
+        ).encode()
         self.locks = locks
         self.writes = writes or bool(getattr(clause, "is_dml", False))
 

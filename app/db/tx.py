@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
-from psycopg import Connection
 from psycopg.pq import TransactionStatus
 from sqlalchemy import Table
 
 from app.db.keyring import Keyring
 from app.db.sql import Sql, as_json, insert_rows, replacing, update_row
+from app.db.wire import Statement, Wire
 from app.kernel.actor import Origin
 from app.kernel.canonical import sha256
 from app.kernel.clock import Clock
@@ -24,9 +24,11 @@ Values = Mapping[str, Any]
 
 _BEGIN = Sql("begin isolation level read committed")
 _BEGIN_SNAPSHOT = Sql("begin isolation level repeatable read read only")
-_COMMIT = Sql("commit")
+_COMMIT, _ROLLBACK = Sql("commit"), Sql("rollback")
 # Answers with the tenant's newest data key, so that sealing costs no statement and never uses a replaced key.
 _PIN = Sql("select id, generation, master_key_id, wrapped from pin_tenant(:tenant, :lock_timeout, :statement_timeout)")
+_GENERIC_PLANS = Sql("set local plan_cache_mode = force_generic_plan")
+_DISCARD_PLANS = Sql("discard plans")
 _LOCK = Sql("select pg_advisory_xact_lock(:key)", locks=True)
 _LOCK_SHARED = Sql("select pg_advisory_xact_lock_shared(:key)", locks=True)
 
@@ -52,21 +54,12 @@ class Later(Generic[T]):
         return Later(lambda: convert(self.get()))
 
 
-class _Call:
-    __slots__ = ("params", "rows", "sql")
-
-    def __init__(self, sql: Sql, params: dict[str, Any]) -> None:
-        self.sql = sql
-        self.params = params
-        self.rows: list[Row] | None = None
-
-
 class Tx:
     """Reads never see staged writes, unless `flush` is called. Every statement gets the parameter `tenant`."""
 
     def __init__(
         self,
-        connection: Connection[Any],
+        wire: Wire,
         clock: Clock,
         tenant_id: UUID,
         origin: Origin,
@@ -84,17 +77,16 @@ class Tx:
         self.memo: dict[object, Any] = {}
         # Counts what has happened, which it has not until the commit.
         self.after_commit: list[Callable[[], None]] = []
-        self._connection = connection
+        self._wire = wire
         self._clock = clock
         self._now: datetime | None = None
-        self._wrote = False
         self._timeouts = {
             "lock_timeout": f"{round(lock_timeout * 1000)}ms",
             "statement_timeout": f"{round(statement_timeout * 1000)}ms",
         }
         self._asked = [self._call(_BEGIN_SNAPSHOT if snapshot else _BEGIN)]
         self._pinned = {tenant_id: self.ask_first(_PIN, **self._timeouts)}
-        self._staged: list[_Call] = []
+        self._staged: list[Statement] = []
         self._appended: dict[Table, list[Values]] = {}
 
     @property
@@ -109,6 +101,17 @@ class Tx:
         """As of the transaction's start. A tenant that it has created has none."""
         pinned = self._pinned.get(self.tenant_id)
         return pinned.get() if pinned else None
+
+    def reuse_plans(self) -> None:
+        """For work that finds its rows by key, where no parameter's value could give a better plan.
+
+        Left to itself, the server plans every statement that takes a list of ids anew, and badly for a tenant that is
+        newer than its statistics.
+        """
+        self.ask(_GENERIC_PLANS)
+
+    def discard_plans(self) -> None:
+        self.ask(_DISCARD_PLANS)
 
     def await_locks(self) -> None:
         if any(call.sql.locks for call in self._asked):
@@ -182,15 +185,12 @@ class Tx:
             count()
 
     def discard(self) -> None:
-        """End without effect. A rollback makes psycopg forget its prepared statements, so it is the last resort."""
-        status = self._connection.info.transaction_status
-        if status == TransactionStatus.INTRANS and not self._wrote:
-            self._connection.execute("commit")
-        elif status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
-            self._connection.execute("rollback")
+        """End without effect."""
+        if self._wire.connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+            self._wire.exchange([self._call(_ROLLBACK)])
 
-    def _call(self, sql: Sql, **params: Any) -> _Call:
-        return _Call(sql, {"tenant": self.tenant_id, **params})
+    def _call(self, sql: Sql, **params: Any) -> Statement:
+        return Statement(sql, {"tenant": self.tenant_id, **params})
 
     def _close_appended(self) -> None:
         for table, rows in self._appended.items():
@@ -198,18 +198,12 @@ class Tx:
         self._appended = {}
 
     def _send_asked(self) -> None:
-        calls: Sequence[_Call] = self._asked
+        calls: Sequence[Statement] = self._asked
         self._asked = []
-        self._wrote = self._wrote or any(call.sql.writes for call in calls)
         # Each statement still takes its own snapshot when its turn comes, so one that follows a lock sees
         # what was committed during the wait.
-        with (
-            traces.span("db round trip", attributes={"db.operation.batch.size": len(calls)}),
-            self._connection.pipeline(),
-        ):
-            cursors = [self._connection.execute(call.sql.text, call.params) for call in calls]
-        for call, cursor in zip(calls, cursors, strict=True):
-            call.rows = cursor.fetchall() if cursor.rownumber is not None else []
+        with traces.span("db round trip", attributes={"db.operation.batch.size": len(calls)}):
+            self._wire.exchange(calls)
 
 
 def from_row(kind: type[T], row: Row) -> T:

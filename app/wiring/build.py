@@ -22,6 +22,7 @@ def open_database(settings: Settings, *, for_requests: bool = False) -> Database
         pool_timeout=settings.database_pool_timeout_seconds,
         lock_timeout=settings.database_lock_timeout_seconds,
         statement_timeout=settings.database_statement_timeout_seconds * (1 if for_requests else 20),
+        prepares=settings.database_prepared_statements,
     )
 
 

@@ -47,6 +47,8 @@ class Settings(BaseSettings):
     [Retention](../evidence/retention.md)"""
     database_pool_size: Annotated[int, Field(ge=1, le=1000)] = 10
     """The most connections that one process opens"""
+    database_prepared_statements: bool = True
+    """Turn it off behind a pooler that cannot follow prepared statements, such as PgBouncer before 1.21"""
     database_pool_timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 10
     """How long a request waits for a connection before it gets 503"""
     database_lock_timeout_seconds: Annotated[float, Field(ge=0.001, le=600)] = 20

@@ -6,7 +6,8 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+import rfc8785
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from app.audit import merkle, notes, tiles
@@ -37,6 +38,26 @@ def test_canonical_json_matches_the_published_output(name):
 
     assert written == (folder / "output" / f"{name}.json").read_bytes()
     assert written == bytes.fromhex((folder / "outhex" / f"{name}.txt").read_text())
+
+
+_names = st.text(max_size=3) | st.sampled_from(["\U0001f600", "\uffff", "a", "B"])
+_scalars = st.none() | st.booleans() | st.integers(-(2**53), 2**53) | st.floats() | st.text(st.characters(), max_size=5)
+
+
+@example({"\U0001f600": 1, "\uffff": 2})
+@example([1.0, 1e21])
+@example([2**53])
+@example({"a": "\ud800"})
+@example({1: 2})
+@given(st.recursive(_scalars, lambda each: st.lists(each, max_size=3) | st.dictionaries(_names, each, max_size=3)))
+def test_the_short_cut_to_canonical_json_writes_and_refuses_what_the_library_does(value):
+    def outcome(write):
+        try:
+            return write(value)
+        except ValueError as error:
+            return type(error)
+
+    assert outcome(canonical) == outcome(rfc8785.dumps)
 
 
 @published

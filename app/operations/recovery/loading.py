@@ -11,6 +11,7 @@ from app.db.keyring import Keyring
 from app.db.migrate import known_revisions
 from app.db.sql import Sql
 from app.db.tx import Tx
+from app.db.wire import Wire
 from app.kernel.actor import Origin
 from app.kernel.clock import Clock
 from app.operations.recovery import catalogue
@@ -41,7 +42,7 @@ class Target:
     def within(self, tenant_id: UUID) -> Iterator[Tx]:
         """The product's own statements, as part of the restore's transaction. The tenant stays pinned afterwards."""
         tx = Tx(
-            self.connection,
+            Wire(self.connection, prepares=False),
             self.clock,
             tenant_id,
             self.origin,
