@@ -22,8 +22,7 @@ from app.operations.recovery.model import Manifest, Restore
 _IDENTITIES = """
     select relname::text, attname::text, pg_get_serial_sequence(attrelid::regclass::text, attname) as sequence
       from pg_attribute join pg_class c on c.oid = attrelid
-     where relnamespace = current_schema()::regnamespace and relkind = 'r' and not attisdropped
-       and pg_get_serial_sequence(attrelid::regclass::text, attname) is not null
+     where relnamespace = current_schema()::regnamespace and relkind = 'r' and not attisdropped and attidentity <> ''
 """
 # Other tenants draw numbers between reading a sequence and setting it, and it must not be set back behind them.
 _LEAP = 1_000_000
