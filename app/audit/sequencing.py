@@ -12,6 +12,7 @@ from app.audit.merkle import leaf_hash
 from app.audit.model import Fact, Sealed, StoredKey
 from app.audit.notes import BadNote, Checkpoint, Signer
 from app.audit.store import entries, tree
+from app.db.backlog import BATCH
 from app.db.database import Database
 from app.db.keyring import CannotDecrypt
 from app.db.tx import Tx
@@ -20,7 +21,6 @@ from app.kernel.refusal import Unavailable
 
 log = structlog.get_logger()
 
-BATCH = 500
 # More than a batch, so that a tree which has fallen behind its entries catches up.
 _LEAVES_AT_A_TIME = 10 * BATCH
 _MOST_ROUNDS = 20

@@ -2,6 +2,9 @@
 
 from app.db.sql import Sql
 
+# The most rows that one transaction numbers.
+BATCH = 500
+
 
 def waiting_tenants(table: str, position: str) -> Sql:
     """Hops from tenant to tenant in the index. DISTINCT would read the whole backlog on every poll."""

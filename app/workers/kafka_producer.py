@@ -17,7 +17,7 @@ from aiokafka import AIOKafkaProducer, errors
 
 from app.outbox.model import Delivery
 from app.outbox.service import watching
-from app.workers.kafka_record import headers
+from app.workers.kafka_record import event_headers, stream_headers
 from app.workers.kafka_settings import KafkaSettings
 
 TIMED_OUT = "AcknowledgementTimeout"
@@ -116,16 +116,18 @@ class Producer:
             await asyncio.gather(*(self._send_in_order(client, delivery) for delivery in deliveries))
 
     async def _send_in_order(self, client: AIOKafkaProducer, delivery: Delivery) -> None:
-        key = str(delivery.claim.document_id).encode()
+        claim, topic = delivery.claim, self._settings.topic
+        key, shared, partition = str(claim.document_id).encode(), stream_headers(claim), None
         try:
             # One event of a document at a time: queued together, a later one could arrive though an earlier one
             # failed. Batches fill up across documents.
             for event in delivery.remaining:
-                with watching.sending(delivery.claim, event):
-                    await client.send_and_wait(
-                        self._settings.topic, event.body, key, headers=headers(delivery.claim, event)
-                    )
+                with watching.sending(claim, event):
+                    headers = shared + event_headers(event)
+                    stored = await client.send_and_wait(topic, event.body, key, partition, headers=headers)
                 delivery.acknowledged += 1
+                # The client would hash the key again for each event, in Python.
+                partition = stored.partition
         except Exception as error:
             delivery.error_code = type(error).__name__
             delivery.suspect = not (isinstance(error, _OUTAGES) or getattr(error, "retriable", False))

@@ -9,18 +9,23 @@ from app.outbox.model import Claim, Outgoing
 _TRACEPARENT = re.compile(r"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
 
 
-def headers(claim: Claim, event: Outgoing) -> list[tuple[str, bytes]]:
-    values = {
-        "ce_specversion": "1.0",
-        "ce_id": str(event.id),
-        "ce_type": event.type,
-        "ce_source": f"/attestary/tenants/{claim.tenant_id}",
-        "ce_subject": str(claim.document_id),
-        "ce_time": rfc3339(event.occurred_at),
-        "content-type": "application/json",
-        "traceparent": traces.traceparent() or _traceparent(event),
-    }
-    return [(name, value.encode()) for name, value in values.items()]
+def stream_headers(claim: Claim) -> list[tuple[str, bytes]]:
+    """Those that all of a document's events share."""
+    return [
+        ("ce_specversion", b"1.0"),
+        ("ce_source", f"/attestary/tenants/{claim.tenant_id}".encode()),
+        ("ce_subject", str(claim.document_id).encode()),
+        ("content-type", b"application/json"),
+    ]
+
+
+def event_headers(event: Outgoing) -> list[tuple[str, bytes]]:
+    return [
+        ("ce_id", str(event.id).encode()),
+        ("ce_type", event.type.encode()),
+        ("ce_time", rfc3339(event.occurred_at).encode()),
+        ("traceparent", (traces.traceparent() or _traceparent(event)).encode()),
+    ]
 
 
 def _traceparent(event: Outgoing) -> str:

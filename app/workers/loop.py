@@ -33,7 +33,8 @@ def described(error: BaseException) -> dict[str, object]:
 class Loop:
     """`step` tells whether it found work. If it did not, the loop rests until `wake` is set, or briefly.
 
-    The rests grow to `longest_rest` while nothing happens. A step that found work wakes the loops in `feeds`.
+    The rests grow from `shortest_rest` to `longest_rest` while nothing happens. A step that found work wakes the loops
+    in `feeds`. Once the work is done, nothing wakes this loop for `gather` seconds, so that the next comes in a batch.
     """
 
     def __init__(
@@ -43,7 +44,9 @@ class Loop:
         stopping: Event,
         *,
         wake: Event | None = None,
+        shortest_rest: float = IDLE_SECONDS,
         longest_rest: float = IDLE_SECONDS,
+        gather: float = 0,
         feeds: Sequence["Loop"] = (),
         finish: Callable[[], None] | None = None,
     ) -> None:
@@ -51,7 +54,9 @@ class Loop:
         self._step = step
         self._stopping = stopping
         self._wake = wake or Event()
+        self._shortest_rest = shortest_rest
         self._longest_rest = longest_rest
+        self._gather = gather
         self._feeds = feeds
         self._finish = finish
         self._stepped_at = time.monotonic()
@@ -72,17 +77,20 @@ class Loop:
         return not self._thread.is_alive() or time.monotonic() - self._stepped_at > patience
 
     def _run(self) -> None:
-        pause = rest = IDLE_SECONDS
+        pause, rest, worked = IDLE_SECONDS, self._shortest_rest, False
         while not self._stopping.is_set():
             self._wake.clear()
             self._stepped_at = time.monotonic()
             try:
                 if self._step():
-                    rest = IDLE_SECONDS
+                    rest, worked = self._shortest_rest, True
                     for fed in self._feeds:
                         fed._wake.set()
+                elif worked and self._gather:
+                    worked = False
+                    self._stopping.wait(self._gather)
                 elif self._stopping.is_set() or self._wake.wait(rest):
-                    rest = IDLE_SECONDS
+                    rest = self._shortest_rest
                 else:
                     rest = min(_BACKOFF * rest, self._longest_rest)
                 pause = IDLE_SECONDS

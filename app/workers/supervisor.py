@@ -16,7 +16,7 @@ from app.workers.kafka_settings import KafkaSettings
 from app.workers.loop import Loop
 from app.workers.notifier import Notifier
 from app.workers.relay import Relay
-from app.workers.sequencer import sequence_audit, sequence_events
+from app.workers.sequencer import Gathering, sequence_audit, sequence_events
 
 log = structlog.get_logger()
 
@@ -25,6 +25,10 @@ STOP_SECONDS = 3.0
 LOOK_SECONDS = 0.3
 # The other loops are woken by the sequencer. On their own they look only for retries and for other workers' leavings.
 FOLLOW_SECONDS = 2.0
+# Under load, how long events gather into one batch. Shorter than LOOK_SECONDS, so that no follower looks in between.
+GATHER_EVENTS_SECONDS = 0.2
+# The same for audit entries and notifications, which are less urgent.
+GATHER_OTHERS_SECONDS = 0.5
 
 
 class Workers:
@@ -64,19 +68,23 @@ class Workers:
         self._stopping = stopping = Event()
         runner = JobRunner(self._db, self._handlers)
         looking = partial(Loop, stopping=stopping, longest_rest=LOOK_SECONDS)
-        following = partial(Loop, stopping=stopping, longest_rest=FOLLOW_SECONDS)
-        jobs = looking("jobs", runner.step, wake=runner.thread_freed, finish=runner.wait_for_running)
-        followers = [following("audit-sequencer", lambda: sequence_audit(self._db, stopping))]
+        following = partial(Loop, stopping=stopping, shortest_rest=LOOK_SECONDS, longest_rest=FOLLOW_SECONDS)
+        jobs = looking(
+            "jobs", runner.step, shortest_rest=LOOK_SECONDS, wake=runner.thread_freed, finish=runner.wait_for_running
+        )
+        events = Gathering(partial(sequence_events, self._db, stopping), GATHER_EVENTS_SECONDS, stopping)
+        entries = Gathering(partial(sequence_audit, self._db, stopping), GATHER_OTHERS_SECONDS, stopping)
+        followers = [following("audit-sequencer", entries.step)]
         if self._kafka:
             relay = Relay(self._db, self._kafka, stopping)
             followers.append(following("relay", relay.step, finish=relay.close))
         if self._post:
             dispatcher = Dispatcher(self._db, self._post.egress, stopping)
             followers += [
-                following("notifier", Notifier(self._db, self._post).step, feeds=[jobs]),
+                following("notifier", Notifier(self._db, self._post).step, gather=GATHER_OTHERS_SECONDS, feeds=[jobs]),
                 following("webhooks", dispatcher.step, finish=dispatcher.wait_for_lanes),
             ]
-        sequencer = looking("event-sequencer", lambda: sequence_events(self._db, stopping), feeds=followers)
+        sequencer = looking("event-sequencer", events.step, feeds=followers)
         self._loops = [sequencer, jobs, *followers]
         for loop in self._loops:
             loop.start()

@@ -14,7 +14,7 @@ FIRST_RETRY = timedelta(milliseconds=250)
 LONGEST_RETRY = timedelta(seconds=15)
 
 _TENANTS_PER_CLAIM = 50
-_STREAMS_PER_CLAIM = 500
+_STREAMS_PER_CLAIM = 250
 _EVENTS_PER_STREAM = 20
 
 

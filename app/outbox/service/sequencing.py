@@ -2,11 +2,10 @@
 
 from uuid import UUID
 
+from app.db.backlog import BATCH
 from app.db.tx import Tx
 from app.outbox.model import KAFKA, NOTIFICATIONS
 from app.outbox.store import feeds as store
-
-BATCH = 500
 
 
 def waiting_tenants(tx: Tx) -> list[UUID]:

@@ -31,5 +31,6 @@ def count(deliveries: Sequence[Delivery], now: datetime) -> None:
         if delivery.error_code or delivery.acknowledged:
             outcome = "parked" if delivery.refused else "failed" if delivery.error_code else "sent"
             metrics.DELIVERIES.labels(kind, outcome).inc()
+        delays = metrics.PUBLISH_SECONDS.labels(kind)
         for event in delivery.claim.events[: delivery.acknowledged]:
-            metrics.PUBLISH_SECONDS.labels(kind).observe(max(0, (now - event.occurred_at).total_seconds()))
+            delays.observe(max(0, (now - event.occurred_at).total_seconds()))
