@@ -49,6 +49,10 @@ class Broker:
         if result.returncode != 0:
             raise RuntimeError(f"Kafka could not format its storage:\n{last_lines(result.stdout + result.stderr, 30)}")
 
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
     def start(self) -> None:
         """Start with the same ports and data, unless it is running."""
         if self._process and self._process.poll() is None:
