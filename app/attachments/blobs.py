@@ -1,7 +1,6 @@
 """The bytes of files, in a folder or an S3 bucket. Every call here waits for storage: make none in a transaction."""
 
 import hashlib
-import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,6 +18,7 @@ from app.attachments.errors import AttachmentDamaged, StorageUnavailable
 from app.attachments.model import Attachment, Body
 from app.db import envelope
 from app.db.keyring import Altered
+from app.kernel import disk
 
 log = structlog.get_logger()
 
@@ -82,7 +82,7 @@ class Blobs:
                 if self._folder:
                     # obstore renames the file into place and syncs nothing.
                     for path in (Path(key), *Path(key).parents):
-                        _sync(self._folder / path)
+                        disk.sync(self._folder / path)
         return Written(size, digest.digest())
 
     def read(self, key: str, file_key: bytes) -> Iterator[bytes]:
@@ -161,11 +161,3 @@ def _s3(bucket: Bucket) -> S3Store:
         # Someone is waiting for the answer. Longer outages are bridged by their retry, or by a job's.
         retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
     )
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

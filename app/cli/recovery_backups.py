@@ -1,11 +1,10 @@
 """Taking a backup, checking one, testing one by restoring it, and taking files from one."""
 
-import os
 import secrets
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -22,6 +21,7 @@ from app.db.migrate import upgrade
 from app.db.roles import DatabaseRole
 from app.db.tx import PLATFORM
 from app.kernel.clock import rfc3339, system_clock
+from app.kernel.disk import private_file
 from app.kernel.ids import new_id
 from app.operations.recovery import backup as taking
 from app.operations.recovery import catalogue, runs, whole
@@ -150,27 +150,12 @@ def _standard_output() -> Iterator[IO[bytes]]:
     sys.stdout.buffer.flush()
 
 
-@contextmanager
-def _new_file(path: Path) -> Iterator[IO[bytes]]:
-    """Readable by its owner alone, and under its name only when it is whole and on disk."""
+def _new_file(path: Path) -> AbstractContextManager[IO[bytes]]:
     if path.exists():
         raise CannotRun(f"{path} exists. Name a new file, or a folder.")
     if not path.parent.is_dir():
         raise CannotRun(f"{path.parent} is not a folder. Create it, or name another.")
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).rename(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    return private_file(path)
 
 
 @contextmanager

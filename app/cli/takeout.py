@@ -1,8 +1,6 @@
 """`attestary tenant export`."""
 
-import os
-import tempfile
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 from app.cli.keys_work import command_origin, show_progress
@@ -11,6 +9,7 @@ from app.cli.terminal import say
 from app.db.keyring import CannotDecrypt
 from app.db.tx import PLATFORM
 from app.directory.service import tenants
+from app.kernel.disk import private_file
 from app.kernel.refusal import Refusal
 from app.records.takeout import archive
 from app.wiring import checks, files
@@ -32,15 +31,9 @@ def export_tenant(slug: str, path: Path, purpose: str) -> None:
         if tenant_id is None:
             raise CannotRun(f"There is no tenant {slug}.")
         try:
-            # Readable by its owner alone, and under its name only when it is whole.
-            with ExitStack() as stack:
-                descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-                stack.callback(Path(name).unlink, missing_ok=True)
-                draft, blobs = stack.enter_context(os.fdopen(descriptor, "wb")), files.blobs(settings)
-                written = archive.write(db, blobs, tenant_id, draft, command_origin(), request, show_progress)
-                draft.flush()
-                os.fsync(descriptor)
-                Path(name).rename(path)
+            with private_file(path) as file:
+                blobs = files.blobs(settings)
+                written = archive.write(db, blobs, tenant_id, file, command_origin(), request, show_progress)
         except OSError as error:
             raise CannotRun(f"Cannot write {path}: {error.strerror or error}") from None
         except (Refusal, CannotDecrypt) as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 from app.dev.issuer import DevIssuer
 from app.dev.postgres.places import lock_file, try_lock
 from app.kernel.clock import system_clock
+from app.kernel.disk import write_private
 from app.wiring.errors import CannotRun
 
 
@@ -29,7 +30,7 @@ class Folder:
     issuer: DevIssuer
 
     def announce(self, url: str, operator_database_url: str) -> None:
-        _write_private(self.path / "dev.json", {"url": url, "operatorDatabaseUrl": operator_database_url})
+        _write_json(self.path / "dev.json", {"url": url, "operatorDatabaseUrl": operator_database_url})
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def data_folder(path: Path) -> Iterator[Folder]:
 
 def _kept(path: Path) -> Secrets:
     if not path.exists():
-        _write_private(path, asdict(Secrets()))
+        _write_json(path, asdict(Secrets()))
     path.chmod(0o600)
     try:
         found = json.loads(path.read_bytes())
@@ -65,12 +66,5 @@ def _kept(path: Path) -> Secrets:
     return Secrets(**found)
 
 
-def _write_private(path: Path, values: dict[str, str]) -> None:
-    """Whole or not at all, and never readable by others."""
-    draft = path.with_name(f".{path.name}.new")
-    draft.unlink(missing_ok=True)
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        file.write(json.dumps(values, indent=2) + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+def _write_json(path: Path, values: dict[str, str]) -> None:
+    write_private(path, json.dumps(values, indent=2) + "\n")

@@ -1,6 +1,5 @@
 """Whether the master keys are this database's, and the one that development keeps."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +10,7 @@ from app.db import secrets
 from app.db.database import Database
 from app.db.keyring import CannotDecrypt, new_master_key, parse_master_keys
 from app.db.tx import PLATFORM
+from app.kernel.disk import write_private
 from app.wiring.errors import CannotRun
 from app.wiring.settings import Settings
 
@@ -36,12 +36,7 @@ def kept_master_key(folder: Path) -> SecretStr:
     """Made once. It has a file of its own, because the folder's other secrets can be deleted without loss."""
     path = folder / "master.key"
     if not path.exists():
-        draft = folder / ".master.key.new"
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-            file.write(new_master_key() + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        write_private(path, new_master_key() + "\n")
     try:
         parse_master_keys(listed := path.read_text(encoding="ascii"))
     except ValueError:

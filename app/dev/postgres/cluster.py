@@ -1,7 +1,6 @@
 """The files of one server, all in the data folder's `postgres` subfolder."""
 
 import json
-import os
 import secrets
 import shutil
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from app.dev.postgres.account import Account, hand_over, route_to, run_as
 from app.dev.postgres.errors import PostgresError, last_lines
+from app.kernel.disk import write_private
 
 SUPERUSER = "postgres"
 # The first that the system has. Plain C comes last because it changes the case of ASCII letters only.
@@ -47,9 +47,7 @@ def read_access(home: Path) -> Access:
 
 
 def write_access(home: Path, access: Access) -> None:
-    draft = home / "access.json.new"
-    _write_secret(draft, json.dumps(asdict(access)))
-    draft.replace(home / "access.json")
+    write_private(home / "access.json", json.dumps(asdict(access)))
 
 
 def create(home: Path, bin_dir: Path, account: Account | None, *, durable: bool) -> None:
@@ -62,7 +60,7 @@ def create(home: Path, bin_dir: Path, account: Account | None, *, durable: bool)
     draft = Path(tempfile.mkdtemp(prefix="unfinished-", dir=home))
     password_file = home / "password"
     try:
-        _write_secret(password_file, access.password)
+        write_private(password_file, access.password)
         hand_over(password_file, account)
         hand_over(draft, account)
         _initdb(bin_dir, draft, password_file, account, durable=durable)
@@ -86,14 +84,6 @@ def _initdb(bin_dir: Path, folder: Path, password_file: Path, account: Account |
             f"PostgreSQL could not create its files in {folder.parent}:\n{last_lines(result.stderr)}\n"
             "Choose a data folder on a local disk with free space."
         )
-
-
-def _write_secret(path: Path, text: str) -> None:
-    path.unlink(missing_ok=True)
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _damaged(path: Path, home: Path) -> PostgresError:

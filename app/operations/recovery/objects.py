@@ -1,6 +1,5 @@
 """Objects as they are stored, encrypted under their own keys, and the epochs that are noted beside them."""
 
-import os
 import sqlite3
 import tempfile
 from collections.abc import Container, Iterable, Iterator
@@ -11,6 +10,7 @@ from uuid import UUID
 from obstore.exceptions import BaseError
 
 from app.attachments.blobs import Bucket, store_at
+from app.kernel import disk
 from app.operations.recovery.container import Backup
 from app.operations.recovery.errors import RecoveryFailed
 
@@ -81,11 +81,7 @@ class Objects:
                 self._store.put(key, spool, chunk_size=_PART, max_concurrency=1)
                 # obstore syncs nothing, and the rows that name the object are about to commit.
                 for path in [self._folder / each for each in (Path(key), *Path(key).parents)] if self._folder else ():
-                    descriptor = os.open(path, os.O_RDONLY)
-                    try:
-                        os.fsync(descriptor)
-                    finally:
-                        os.close(descriptor)
+                    disk.sync(path)
 
     def fill(self, backup: Backup, wanted: Container[str]) -> int:
         """How many of the wanted objects the backup had."""
