@@ -1,19 +1,23 @@
 """The commands. Each imports what it needs only when it runs, so that --help is quick."""
 
 import gc
-import json
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.cli import evidence, importing, keys, policy, reconcile, recovery, tenant_standing
-from app.cli.terminal import complain, say
+from app.cli.doctor import doctor
+from app.cli.evidence import commands as evidence
+from app.cli.importing import commands as importing
+from app.cli.keys import commands as keys
+from app.cli.policy import commands as policy
+from app.cli.reconcile import commands as reconcile
+from app.cli.recovery import commands as recovery
+from app.cli.tenant import commands as tenant
+from app.cli.terminal import INTERRUPTED, complain, say
 from app.wiring.errors import CannotRun
 from app.wiring.signals import until_signalled
-
-_INTERRUPTED = 130
 
 cli = typer.Typer(
     name="attestary",
@@ -24,15 +28,13 @@ cli = typer.Typer(
     # They print the locals of every frame, passwords among them.
     pretty_exceptions_enable=False,
 )
-tenant = typer.Typer(help="Manage tenants.", no_args_is_help=True)
-tenant_standing.add_to(tenant)
-cli.add_typer(tenant, name="tenant")
+cli.add_typer(tenant.group, name="tenant")
 cli.add_typer(policy.group, name="policy")
 cli.add_typer(keys.group, name="keys")
-cli.add_typer(evidence.group, name="audit")
+evidence.add_to(cli)
 recovery.add_to(cli)
-cli.command()(evidence.verify)
 reconcile.add_to(cli)
+cli.command()(doctor)
 cli.command("import")(importing.import_files)
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
@@ -86,7 +88,7 @@ def demo(
 
         run_demo(file, say)
     if stop.requested:
-        raise typer.Exit(_INTERRUPTED)
+        raise typer.Exit(INTERRUPTED)
 
 
 @cli.command()
@@ -120,35 +122,6 @@ def migrate() -> None:
     logs.configure_logging(settings)
     before, after = database.migrate(settings.database)
     say(f"Nothing to do: the schema is at revision {after}." if before == after else f"Migrated to revision {after}.")
-
-
-@tenant.command()
-def create(
-    slug: Annotated[str, typer.Argument(metavar="SLUG", help="The tenant's name in URLs.")],
-    admin_subject: Annotated[str, typer.Option(help="The subject of the first administrator's tokens.")],
-    name: Annotated[str | None, typer.Option(help="The tenant's display name. By default the slug.")] = None,
-    issuer: Annotated[str | None, typer.Option(help="By default the platform's issuer, or the only one.")] = None,
-    admin_ref: Annotated[str, typer.Option(help="The administrator's ref in the directory.")] = "admin",
-    admin_name: Annotated[str, typer.Option(help="The administrator's display name.")] = "Administrator",
-    admin_email: Annotated[str | None, typer.Option(help="The administrator's email address.")] = None,
-) -> None:
-    """Create a tenant and its first administrator, with the settings of `serve`."""
-    from app.cli.tenants import create_tenant
-
-    admin = {"ref": admin_ref, "subject": admin_subject, "displayName": admin_name, "email": admin_email}
-    say(json.dumps(create_tenant({"slug": slug, "displayName": name or slug, "issuer": issuer, "admin": admin})))
-
-
-@tenant.command()
-def export(
-    slug: Annotated[str, typer.Argument(metavar="SLUG", help="The tenant's name in URLs.")],
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The zip file to create.")],
-    purpose: Annotated[str, typer.Option(help="Why it is needed. It goes into the tenant's ledger.")],
-) -> None:
-    """Write all of a tenant's records and files, decrypted, with the settings of `serve`."""
-    from app.cli.takeout import export_tenant
-
-    export_tenant(slug, file, purpose)
 
 
 @cli.command()

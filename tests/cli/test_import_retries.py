@@ -7,8 +7,8 @@ from time import time
 
 import pytest
 
-from app.cli.import_client import Order, send
-from app.cli.import_report import Report
+from app.cli.importing.report import Report
+from app.cli.importing.sending import Order, send
 from app.client.transport import ATTEMPTS
 from tests.support.invoices import ubl_invoice
 from tests.support.proxy import LOSE_THE_ANSWER, PASS, through_a_proxy

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from app.cli.policy import group
+from app.cli.policy.commands import group
 from app.formats.structured import write_yaml
 from tests.support.company import DIRECTORY
 from tests.support.compiling import rate, when

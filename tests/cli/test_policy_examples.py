@@ -6,7 +6,7 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from app.cli.policy import group
+from app.cli.policy.commands import group
 from app.formats.structured import read_structured
 from app.kernel.actor import Role
 from app.policy.model.document_type import BUILT_IN

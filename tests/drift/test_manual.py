@@ -74,6 +74,6 @@ def test_every_variable_exists():
     def named(paths):
         return {name for path in paths for name in re.findall(r"ATTESTARY_[A-Z0-9_]*[A-Z]\b", path.read_text())}
 
-    readers = [*ROOT.glob("app/cli/*.py"), *ROOT.glob("app/dev/**/*.py"), *ROOT.glob("tests/**/*.py")]
+    readers = [*ROOT.glob("app/cli/**/*.py"), *ROOT.glob("app/dev/**/*.py"), *ROOT.glob("tests/**/*.py")]
 
     assert named(PAGES) - {variable(field) for field in Settings.model_fields} - named(readers) == set()

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from app.cli.evidence_ledger import open_for_checking
+from app.cli.evidence.ledger import open_for_checking
 from app.records.evidence.service import inspection
 from app.records.evidence.service.crew import Crew
 from app.wiring.settings import Settings

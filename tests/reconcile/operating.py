@@ -53,7 +53,7 @@ class Operator:
         return SimpleNamespace(status=result.exit_code, out=result.stdout, said=result.output)
 
     def reconciles(self, company, *options, **settings):
-        result = self.runs("reconcile", "--tenant", company.slug, "--json", *options, **settings)
+        result = self.runs("reconcile", "--tenant", company.slug, "--format", "json", *options, **settings)
         report = json.loads(result.out)
         assert result.status == {"CLEAN": 0, "FINDINGS": 1, "INCOMPLETE": 2}[report["status"]]
         return report

@@ -23,7 +23,9 @@ SENDING = {"smtp_host": "127.0.0.1", "smtp_mail_from": "a@acme.example", "public
 def doctor(operator, deployment):
     def doctor(*options, **settings):
         """Each check's status and detail, by name."""
-        result = operator.runs("doctor", "--json", "--timeout", 60, *options, **{"scanner": "none"} | settings)
+        result = operator.runs(
+            "doctor", "--format", "json", "--timeout", 60, *options, **{"scanner": "none"} | settings
+        )
         report = json.loads(result.out)
         assert result.status == any(each["status"] == "FAILED" for each in report["checks"])
         for secret in (SECRET, MASTER_KEY, conninfo_to_dict(deployment.url("app"))["password"]):

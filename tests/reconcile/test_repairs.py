@@ -105,8 +105,8 @@ def test_a_repair_that_does_not_apply_says_why_and_stores_nothing(acme, company,
     (cancelled,) = acme.rows("jobs", "kind = 'step-timer' and state = 'CANCELLED'")
     refused = [
         (["retry-job", slug, job, "--apply"], {}, "needs a --reason"),
-        (["retry-job", slug, job, "--apply", "--reason", "a\0b"], {}, "needs a --reason"),
-        (["retry-job", "nobody", job, *APPLY], {}, "no tenant with that slug"),
+        (["retry-job", slug, job, "--apply", "--reason", "a\0b"], {}, "--reason must be one line"),
+        (["retry-job", "nobody", job, *APPLY], {}, "no tenant nobody"),
         (["retry-job", company.slug, job, *APPLY], {}, "no such job"),
         (["retry-job", slug, job, *APPLY], {"login": "operator"}, "only a member of attestary_app"),
         (["retry-job", slug, job, *APPLY], {"region": "eu-north"}, "home region is default"),

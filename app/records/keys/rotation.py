@@ -11,16 +11,11 @@ from app.db.tx import PLATFORM, Tx
 from app.directory.service import current as directory
 from app.kernel.canonical import Json
 
-_TENANTS = Sql("select slug, id from tenants order by slug")
 _KEYS = Sql("select id, master_key_id, wrapped from data_keys where tenant_id = :tenant")
 _REWRAP = Sql(
     "update data_keys set master_key_id = :master_key_id, wrapped = :wrapped where tenant_id = :tenant and id = :id",
     writes=True,
 )
-
-
-def tenants(tx: Tx) -> dict[str, UUID]:
-    return {row.slug: row.id for row in tx.rows(_TENANTS)}
 
 
 def keys_by_master(tx: Tx) -> Counter[str]:

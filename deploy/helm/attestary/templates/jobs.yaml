@@ -4,7 +4,7 @@
 {{- $commands := dict
   "backup" (list "backup" "/backups")
   "drill" (list "recovery" "drill" "/backups")
-  "reconcile" (list "reconcile" "--json")
+  "reconcile" (list "reconcile" "--format" "json")
   "verify" $verify -}}
 {{- range $name, $schedule := .Values.jobs.schedules }}
 {{- if not (hasKey $commands $name) }}{{ fail (print "jobs.schedules has no job named " $name) }}{{ end }}

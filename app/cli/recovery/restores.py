@@ -3,12 +3,10 @@
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from uuid import UUID
 
-from app.cli.keys_work import command_origin
-from app.cli.tenants import system_user
+from app.cli.caller import command_origin, one_line, system_user
+from app.cli.slugs import every, one_or_all
 from app.cli.terminal import complain, say
-from app.db.database import Database
 from app.db.keyring import CannotDecrypt, Keyring
 from app.db.migrate import current_revision, known_revisions, upgrade
 from app.db.tx import PLATFORM
@@ -19,7 +17,6 @@ from app.operations.recovery.aftermath import Occasion
 from app.operations.recovery.loading import Restored, Target
 from app.operations.recovery.model import Manifest
 from app.operations.recovery.objects import Objects
-from app.queries.evidence import all_tenants
 from app.queries.restores import ask_held
 from app.records.retention.service.again import erase_again
 from app.wiring import checks, evidence, files
@@ -71,7 +68,7 @@ def mark(reason: str, slug: str | None, last_epoch: int) -> None:
     done = Restored()
     with in_words(), closing(unhurried_database(settings)) as db:
         occasion = _occasion(settings, reason, last_epoch)
-        chosen = _tenants(db, slug)
+        chosen = one_or_all(db, slug)
         # Storage first, so that its failure leaves every tenant as it was.
         outside = {name: occasion.outside(tenant_id) for name, tenant_id in chosen.items()}
         for name, tenant_id in chosen.items():
@@ -85,9 +82,9 @@ def mark(reason: str, slug: str | None, last_epoch: int) -> None:
 def resume(reason: str, slug: str | None) -> None:
     settings = checks.for_recovery()
     configure_logging(settings)
-    work, faults = partial(aftermath.resume, reason=_one_line(reason), system_user=system_user()), []
+    work, faults = partial(aftermath.resume, reason=one_line(reason, "--reason"), system_user=system_user()), []
     with in_words(), closing(unhurried_database(settings)) as db:
-        for name, tenant_id in _tenants(db, slug).items():
+        for name, tenant_id in one_or_all(db, slug).items():
             try:
                 feed = db.run(tenant_id, work, command_origin())
             except CannotDecrypt as error:
@@ -107,7 +104,7 @@ def status() -> None:
         for kind, name in kinds.items():
             good, bad = (latest.get((kind, succeeded), "never") for succeeded in (True, False))
             say(f"{name}: last succeeded {good}, last failed {bad}")
-        for slug, tenant_id in _tenants(db, None).items():
+        for slug, tenant_id in every(db).items():
             held, restores = db.run(tenant_id, lambda tx: (ask_held(tx).get(), aftermath.on_record(tx)), snapshot=True)
             if held or restores:
                 say(f"{slug}: publishing {'is HELD' if held else 'runs'}")
@@ -118,20 +115,7 @@ def status() -> None:
 
 def _occasion(settings: Settings, reason: str, last_epoch: int) -> Occasion:
     objects, archive = Objects(files.place(settings)), evidence.archive(settings)
-    return Occasion(new_id(), _one_line(reason), system_user(), objects, archive.of, last_epoch)
-
-
-def _one_line(reason: str) -> str:
-    if not 3 <= len(reason.strip()) <= 1000 or not reason.isprintable():
-        raise CannotRun("--reason must be one line of 3 to 1,000 characters. It goes into the audit ledger.")
-    return reason.strip()
-
-
-def _tenants(db: Database, slug: str | None) -> dict[str, UUID]:
-    found = db.run(PLATFORM, all_tenants, snapshot=True)
-    if slug is not None and slug not in found:
-        raise CannotRun(f"There is no tenant {slug}.")
-    return found if slug is None else {slug: found[slug]}
+    return Occasion(new_id(), one_line(reason, "--reason"), system_user(), objects, archive.of, last_epoch)
 
 
 def _show(preview: tenant.Preview, manifest: Manifest, slug: str) -> None:

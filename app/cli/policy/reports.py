@@ -16,7 +16,7 @@ from app.analysis.offline_files import Files, Holds, UnusableInput, read_files
 from app.analysis.rules.coverage import Tally, coverage
 from app.analysis.rules.examples import run_examples
 from app.analysis.rules.findings import analyse
-from app.cli.terminal import complain, say
+from app.cli.terminal import complain, counted, say, say_json
 from app.kernel.canonical import Json
 from app.kernel.clock import rfc3339, system_clock, to_milliseconds
 from app.policy.model.template import Template
@@ -43,9 +43,11 @@ def exiting_if_unusable() -> Iterator[None]:
 
 def show(report: Report, *, as_json: bool) -> int:
     """Gives the exit code."""
-    document = {"passed": report.passed} | report.fields
-    for line in json.dumps(document, indent=2).splitlines() if as_json else report.lines:
-        say(line)
+    if as_json:
+        say_json({"passed": report.passed} | report.fields)
+    else:
+        for line in report.lines:
+            say(line)
     return _FINE if report.passed else _FAILED
 
 
@@ -62,13 +64,13 @@ def check(paths: Sequence[Path], directory: Path | None, at: datetime | None, fa
         findings = analyse(space.policy, space.directory.roster, space.directory.rates_on, space.now)
     found = Counter(finding.severity for finding in findings or ())
     passed = not (faults or found["error"] or (fail_on == "warning" and found["warning"]))
-    counts = [_count(len(faults), "fault")]
-    counts += [] if findings is None else [_count(found["error"], "error"), _count(found["warning"], "warning")]
+    counts = [counted(len(faults), "fault")]
+    counts += [] if findings is None else [counted(found["error"], "error"), counted(found["warning"], "warning")]
     lines = [
         *map(_fault_line, faults),
         *(line for finding in findings or () for line in _finding_lines(finding, space)),
         *notes,
-        f"{_verdict(passed)}: {_count(len(files.holding(Holds.TEMPLATE)), 'template')}, {', '.join(counts)}.",
+        f"{_verdict(passed)}: {counted(len(files.holding(Holds.TEMPLATE)), 'template')}, {', '.join(counts)}.",
     ]
     listed = None if findings is None else [each.to_json() | _finding_place(each, space) for each in findings]
     return Report(passed, lines, _common(space, faults, notes) | {"findings": listed})
@@ -92,9 +94,9 @@ def run_tests(paths: Sequence[Path], directory: Path | None, at: datetime | None
         _template_report(space, each.definition, results[each.template_key], every, min_coverage) for each in versions
     ]
     passed, good = all(part.passed for part in parts), sum(result.passed for result in every)
-    summary = f"{_verdict(passed)}: {good} of {_count(len(every), 'test case')} passed"
+    summary = f"{_verdict(passed)}: {good} of {counted(len(every), 'test case')} passed"
     if short := sum(not part.fields["coverage"]["sufficient"] for part in parts):
-        summary += f"; coverage is under {min_coverage}% in {_count(short, 'template')}"
+        summary += f"; coverage is under {min_coverage}% in {counted(short, 'template')}"
     lines = [*(line for part in parts for line in part.lines), *notes, f"{summary}."]
     return Report(passed, lines, _common(space, [], notes) | {"templates": [part.fields for part in parts]})
 
@@ -165,10 +167,6 @@ def _finding_lines(finding: Finding, space: Workspace) -> Iterator[str]:
 
 def _place(file: Path | str, line: int | None) -> str:
     return f"{file}:{line}" if line else str(file)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _verdict(passed: bool) -> str:

@@ -1,17 +1,16 @@
 """The platform's commands, straight in the database, for a deployment that has no platform token."""
 
-import getpass
-import secrets
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from typing import Any
 
+from app.cli.caller import COMMAND_LINE, command_origin, system_user
 from app.commands import platform
 from app.commands.platform import Standing
 from app.db.tx import PLATFORM, Tx
 from app.directory.model.roster import Roster
 from app.directory.service import tenants
-from app.kernel.actor import Identity, Origin, Scope
+from app.kernel.actor import Identity, Scope
 from app.kernel.canonical import Json
 from app.kernel.model import parse
 from app.kernel.refusal import NotFound, Refusal
@@ -21,8 +20,6 @@ from app.wiring.errors import CannotRun
 from app.wiring.logs import configure_logging
 from app.wiring.settings import Settings
 
-# Stands in the audit ledger where a token's issuer would.
-_COMMAND_LINE = "urn:attestary:cli"
 _OPTIONS = {
     "/slug": "SLUG",
     "/displayName": "--name",
@@ -73,8 +70,8 @@ def change_tenant(slug: str, change: Callable[[Standing], Json] | None) -> Json:
 
 @contextmanager
 def _as_platform(settings: Settings) -> Iterator[tuple[Callable[[Callable[[Tx], Any]], Any], Identity]]:
-    operator = Identity(_COMMAND_LINE, system_user(), frozenset({Scope.PLATFORM}))
-    origin = Origin(request_id=f"cli-{secrets.token_hex(13)}", channel="CLI")
+    operator = Identity(COMMAND_LINE, system_user(), frozenset({Scope.PLATFORM}))
+    origin = command_origin()
     try:
         with closing(open_database(settings)) as db:
             yield lambda work: db.run(PLATFORM, work, origin), operator
@@ -83,10 +80,3 @@ def _as_platform(settings: Settings) -> Iterator[tuple[Callable[[Callable[[Tx], 
     except Refusal as refusal:
         faults = [f"{_OPTIONS.get(error.pointer, error.pointer)}: {error.message}" for error in refusal.errors]
         raise CannotRun(*faults or [refusal.detail]) from None
-
-
-def system_user() -> str:
-    # A container's user often has no name.
-    with suppress(KeyError, OSError):
-        return getpass.getuser()
-    return "unknown"

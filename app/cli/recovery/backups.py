@@ -12,9 +12,9 @@ from typing import IO
 from psycopg.conninfo import make_conninfo
 
 from app.attachments.blobs import Blobs
-from app.cli.keys_work import command_origin, show_progress
-from app.cli.tenants import system_user
-from app.cli.terminal import complain, say
+from app.cli.caller import command_origin, system_user
+from app.cli.progress import show_progress
+from app.cli.terminal import complain, counted, say
 from app.db.database import Database
 from app.db.keyring import CannotDecrypt, Keyring
 from app.db.migrate import upgrade
@@ -114,7 +114,7 @@ def put_back(path: Path) -> None:
 
 def _holding(manifest: Manifest) -> str:
     counts = {"tenant": len(manifest.tenants), "row": manifest.rows, "file": manifest.files}
-    told = ", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    told = ", ".join(counted(count, noun) for noun, count in counts.items())
     return f"{told}, as of {rfc3339(manifest.taken_at)}"
 
 

@@ -1,14 +1,13 @@
-"""`attestary import`: its options. The work is imported only when it runs, so that --help is quick."""
+"""The options of `attestary import`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.cli.policy import Format, Output
+from app.cli.options import Format, Output
+from app.cli.terminal import INTERRUPTED
 from app.wiring.signals import until_signalled
-
-_INTERRUPTED = 130
 
 
 def import_files(
@@ -52,9 +51,9 @@ def import_files(
     `attestary dev` that runs in its default folder. Exits with 0 if every file is in, 1 if not, and 2 if the options
     cannot be used.
     """
-    from app.cli import import_inputs as inputs
-    from app.cli.import_client import Order, send
-    from app.cli.import_report import Report
+    from app.cli.importing import inputs
+    from app.cli.importing.report import Report
+    from app.cli.importing.sending import Order, send
     from app.client import Client
 
     files, secret = inputs.files_in(paths), inputs.access_token(token, token_file)
@@ -70,4 +69,4 @@ def import_files(
             if result.stops_the_rest:
                 break
     status = report.finish()
-    raise typer.Exit(_INTERRUPTED if stop.requested else status)
+    raise typer.Exit(INTERRUPTED if stop.requested else status)

@@ -1,17 +1,17 @@
 """What the `keys` commands do. A tenant that fails is named at the end, and stops no other."""
 
-import secrets
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from uuid import UUID
 
-from app.cli.terminal import say
+from app.cli.caller import command_origin
+from app.cli.progress import show_progress
+from app.cli.slugs import one_or_all
+from app.cli.terminal import counted, say
 from app.db.database import Database
 from app.db.keyring import CannotDecrypt
 from app.db.tx import PLATFORM
-from app.kernel.actor import Origin
 from app.kernel.refusal import Refusal
 from app.records.keys import reencrypt as sweep
 from app.records.keys import rotation
@@ -24,16 +24,12 @@ from app.wiring.settings import Settings
 _PLATFORM = "(platform)"
 
 
-def command_origin() -> Origin:
-    return Origin(request_id=f"cli-{secrets.token_hex(13)}", channel="CLI")
-
-
 def status(slug: str | None) -> None:
     def show(db: Database, name: str, tenant_id: UUID) -> Iterator[str]:
         keys, left = db.run(tenant_id, lambda tx: (rotation.keys_by_master(tx), sweep.backlog(tx)), snapshot=True)
         under = "".join(f"; {count} under master key {master}" for master, count in sorted(keys.items()))
         rest = f"; {left.in_clear} in clear; {left.under_older_keys} under older data keys"
-        say(f"{name}: {_counted(keys.total(), 'data key')}{under}{rest * (tenant_id != PLATFORM)}")
+        say(f"{name}: {counted(keys.total(), 'data key')}{under}{rest * (tenant_id != PLATFORM)}")
         for missing in sorted(keys.keys() - set(db.keyring.master_key_ids)):
             yield f"ATTESTARY_MASTER_KEYS lacks the master key {missing}."
 
@@ -46,7 +42,7 @@ def status(slug: str | None) -> None:
 
 def rewrap() -> None:
     def work(db: Database, name: str, tenant_id: UUID) -> Iterator[str]:
-        say(f"{name}: {_counted(db.run(tenant_id, rotation.rewrap, command_origin()), 'data key')} rewrapped")
+        say(f"{name}: {counted(db.run(tenant_id, rotation.rewrap, command_origin()), 'data key')} rewrapped")
         return iter(())
 
     _each_tenant(checks.for_keys(), None, work, platform=True)
@@ -80,11 +76,6 @@ def reencrypt(slug: str | None) -> None:
     _each_tenant(settings, slug, work)
 
 
-def show_progress(line: str) -> None:
-    if sys.stderr.isatty():
-        sys.stderr.write(f"\r\x1b[K{line}")
-
-
 def _each_tenant(
     settings: Settings,
     slug: str | None,
@@ -96,10 +87,7 @@ def _each_tenant(
     configure_logging(settings)
     faults: list[str] = []
     with closing(unhurried_database(settings)) as db:
-        tenants = db.run(PLATFORM, rotation.tenants)
-        if slug is not None and slug not in tenants:
-            raise CannotRun(f"There is no tenant {slug}.")
-        chosen = {slug: tenants[slug]} if slug else tenants
+        chosen = one_or_all(db, slug)
         # Last, because processes test their master keys on the platform's data key when they start.
         for name, tenant_id in (chosen | ({_PLATFORM: PLATFORM} if platform else {})).items():
             try:
@@ -108,7 +96,3 @@ def _each_tenant(
                 faults.append(f"{name}: {error}")
     if faults:
         raise CannotRun(*faults)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

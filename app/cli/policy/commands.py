@@ -1,4 +1,4 @@
-"""Commands for a policy that is kept in files. They need no server and no database."""
+"""The options of `attestary policy`, whose commands read files and need no server or database."""
 
 from datetime import UTC, date, datetime, time
 from enum import StrEnum
@@ -7,12 +7,9 @@ from typing import Annotated
 
 import typer
 
+from app.cli.options import Format, Output
+
 group = typer.Typer(help="Check and test a policy that is kept in files.", no_args_is_help=True, rich_markup_mode=None)
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 class FailOn(StrEnum):
@@ -49,7 +46,6 @@ At = Annotated[
         parser=_moment, metavar="WHEN", help="The time to suppose: an instant, or a date for its noon in UTC."
     ),
 ]
-Output = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 
 
 @group.command()
@@ -64,7 +60,7 @@ def check(
 
     Exits with 0 if all is well, 1 if not, and 2 if the input cannot be used.
     """
-    from app.cli import policy_reports as reports
+    from app.cli.policy import reports
 
     with reports.exiting_if_unusable():
         report = reports.check(paths, directory, at, fail_on)
@@ -85,7 +81,7 @@ def run_tests(
 
     Exits with 0 if all is well, 1 if not, and 2 if the input cannot be used.
     """
-    from app.cli import policy_reports as reports
+    from app.cli.policy import reports
 
     with reports.exiting_if_unusable():
         report = reports.run_tests(paths, directory, at, min_coverage)

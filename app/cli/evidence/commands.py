@@ -1,4 +1,4 @@
-"""`attestary verify` and `attestary audit verify`."""
+"""The options of `attestary verify` and `attestary audit verify`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,6 +6,7 @@ from uuid import UUID
 
 import typer
 
+from app.cli.options import DevFolder, Tenants
 from app.cli.terminal import say
 from app.wiring.errors import CannotRun
 
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
 group = typer.Typer(help="Check the audit ledger.", no_args_is_help=True)
 
 _KEY_HELP = "A verifier key from GET /audit/key. Repeat it to trust several."
+
+
+def add_to(cli: typer.Typer) -> None:
+    cli.command()(verify)
+    cli.add_typer(group, name="audit")
 
 
 def verify(
@@ -49,9 +55,7 @@ def verify(
 
 @group.command("verify")
 def verify_ledger(
-    tenant: Annotated[
-        list[str] | None, typer.Option(metavar="SLUG", help="Only this tenant; may repeat. By default all.")
-    ] = None,
+    tenant: Tenants = None,
     checkpoint: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="A checkpoint that you have kept, beside the exported ones; may repeat."),
@@ -71,16 +75,14 @@ def verify_ledger(
         list[UUID] | None,
         typer.Option(metavar="ID", help="Leave out the checkpoints of the entries that this restore lost; may repeat."),
     ] = None,
-    data_dir: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Check the `attestary dev` that is running on this folder.")
-    ] = None,
+    data_dir: DevFolder = None,
 ) -> None:
     """Check every chain, the tree, the files, and every plan and decision.
 
     It only reads, with the settings of `worker` or the operator's login. Exits with 0 if everything holds, and with 1
     if not.
     """
-    from app.cli.evidence_ledger import Depth, verify_tenants
+    from app.cli.evidence.ledger import Depth, verify_tenants
 
     depth: Depth = "entries" if entries_only else "runs" if no_files else "files"
     if not verify_tenants(

@@ -1,17 +1,15 @@
 """Shows the results of `attestary import`: on stdout, with the progress bar and the reason for a stop on stderr."""
 
-import json
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeRemainingColumn
+from rich.progress import SpinnerColumn
 
-from app.cli.import_results import SUCCESSES, Outcome, Result
-from app.cli.terminal import complain, say
+from app.cli.importing.results import SUCCESSES, Outcome, Result
+from app.cli.progress import Bar
+from app.cli.terminal import complain, counted, say, say_json
 
 _FAULTS_SHOWN = 10
 _WIDTH = max(map(len, Outcome)) + 2
@@ -21,31 +19,19 @@ class Report:
     def __init__(self, files: Sequence[Path], *, as_json: bool) -> None:
         self._files, self._as_json = files, as_json
         self._results: list[Result] = []
-        # No file name goes into the bar, where it would be read as markup.
-        self._bar = Progress(
-            SpinnerColumn("line"),
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeRemainingColumn(),
-            console=Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
-        self._task = self._bar.add_task("", total=len(files))
+        self._bar = Bar(SpinnerColumn("line"), len(files))
 
     @contextmanager
     def progress(self) -> Iterator[None]:
-        """The bar is gone again on leaving, so that it never runs into a result."""
-        if sys.stderr.isatty() and self._bar.console.is_interactive:
-            with self._bar:
-                yield
-        else:
+        self._bar.show()
+        try:
             yield
+        finally:
+            self._bar.hide()
 
     def add(self, result: Result) -> None:
         self._results.append(result)
-        self._bar.advance(self._task)
+        self._bar.advance()
         for line in () if self._as_json else _lines(result):
             say(line)
 
@@ -57,11 +43,10 @@ class Report:
         counts = Counter(result.outcome for result in results)
         if self._as_json:
             summary = {outcome.value: counts[outcome] for outcome in Outcome}
-            for line in json.dumps({"files": list(map(_json, results)), "summary": summary}, indent=2).splitlines():
-                say(line)
+            say_json({"files": list(map(_json, results)), "summary": summary})
         else:
             parts = ", ".join(f"{counts[outcome]} {_words(outcome)}" for outcome in Outcome if counts[outcome])
-            say(f"{len(results)} file{'s' * (len(results) != 1)}: {parts}.")
+            say(f"{counted(len(results), 'file')}: {parts}.")
         if stopper or left:
             reason = _why(stopper.status, stopper.detail) if stopper else "The last file may or may not have arrived."
             complain(f"Stopped. {reason} It is safe to run the command again.")

@@ -1,4 +1,4 @@
-"""`attestary backup`, `restore` and `recovery`: the commands. Each imports what it needs only when it runs."""
+"""The options of `attestary backup`, `restore` and `recovery`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,7 @@ from app.wiring.signals import until_signalled
 group = typer.Typer(help="Test backups, and finish a restore.", no_args_is_help=True)
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A backup, or a folder to take the newest from.")]
-Slug = Annotated[str | None, typer.Option("--tenant", metavar="SLUG", help="Only this tenant.")]
+Tenant = Annotated[str | None, typer.Option("--tenant", metavar="SLUG", help="Only this tenant.")]
 Reason = Annotated[str, typer.Option(help="Why. It goes into the audit ledger.")]
 LastEpoch = Annotated[
     int,
@@ -31,20 +31,20 @@ def backup(
     destination: Annotated[
         Path, typer.Argument(metavar="DEST", help="A new file, a folder to make one in, or - for standard output.")
     ],
-    tenant: Slug = None,
+    tenant: Tenant = None,
 ) -> None:
     """Write an encrypted backup of the database, the files and the wrapped keys, with the operator's login."""
     with until_signalled() as stop:
-        from app.cli import recovery_backups
+        from app.cli.recovery import backups
 
-        recovery_backups.back_up(destination, tenant)
+        backups.back_up(destination, tenant)
     _unless_stopped(stop.requested)
 
 
 def restore(
     file: File,
     reason: Reason,
-    tenant: Slug = None,
+    tenant: Tenant = None,
     confirm: Annotated[
         str | None, typer.Option(metavar="CODE", help="From the preview, to replace a tenant's present data.")
     ] = None,
@@ -54,72 +54,72 @@ def restore(
 
     Over a tenant that exists, it shows what would be lost and exits with 3, until it is given --confirm.
     """
-    from app.cli import recovery_restores
+    from app.cli.recovery import restores
 
     if confirm is not None and tenant is None:
         raise CannotRun("--confirm goes with --tenant. Everything is restored only where there are no tenants.")
-    if not recovery_restores.restore(file, reason, tenant, confirm, last_epoch):
+    if not restores.restore(file, reason, tenant, confirm, last_epoch):
         raise typer.Exit(3)
 
 
 @group.command()
 def check(file: File) -> None:
     """Authenticate a whole backup and say what it holds. Needs no database."""
-    from app.cli import recovery_backups
+    from app.cli.recovery import backups
 
-    recovery_backups.check(file)
+    backups.check(file)
 
 
 @group.command()
 def drill(file: File) -> None:
     """Restore a backup into a scratch database, verify every ledger and file, and record how it went."""
     with until_signalled() as stop:
-        from app.cli import recovery_backups
+        from app.cli.recovery import backups
 
-        recovery_backups.drill(file)
+        backups.drill(file)
     _unless_stopped(stop.requested)
 
 
 @group.command()
 def files(file: File) -> None:
     """Put back the files that the database names and storage lacks, with the operator's login."""
-    from app.cli import recovery_backups
+    from app.cli.recovery import backups
 
-    recovery_backups.put_back(file)
+    backups.put_back(file)
 
 
 @group.command()
-def mark(reason: Reason, tenant: Slug = None, last_epoch: LastEpoch = 0) -> None:
+def mark(reason: Reason, tenant: Tenant = None, last_epoch: LastEpoch = 0) -> None:
     """Raise the stream epoch and hold publishing after a point-in-time recovery, with the worker's login.
 
     Run it before any API process or worker starts.
     """
-    from app.cli import recovery_restores
+    from app.cli.recovery import restores
 
-    recovery_restores.mark(reason, tenant, last_epoch)
+    restores.mark(reason, tenant, last_epoch)
 
 
 @group.command()
 def status() -> None:
     """Show the last backups and restore tests, and where publishing is held, with the worker's login."""
-    from app.cli import recovery_restores
+    from app.cli.recovery import restores
 
-    recovery_restores.status()
+    restores.status()
 
 
 @group.command()
 def resume(
-    reason: Reason, tenant: Slug = None, every: Annotated[bool, typer.Option("--all", help="Every tenant.")] = False
+    reason: Reason, tenant: Tenant = None, every: Annotated[bool, typer.Option("--all", help="Every tenant.")] = False
 ) -> None:
     """End the hold on publishing, payment releases, timers and automatic erasure, with the worker's login.
 
     Run it only when every payer has recorded the releases that the restore forgot.
     """
-    from app.cli import recovery_restores
+    from app.cli.recovery import restores
 
     if every == (tenant is not None):
         raise CannotRun("Give either --tenant or --all.")
-    recovery_restores.resume(reason, tenant)
+    restores.resume(reason, tenant)
 
 
 def _unless_stopped(requested: bool) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from app import client as api
-from app.cli.import_results import Fault, Notice, Outcome, Problem, Result
+from app.cli.importing.results import Fault, Notice, Outcome, Problem, Result
 from app.client.transport import TRY_AGAIN
 from app.formats.errors import printable
 

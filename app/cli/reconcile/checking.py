@@ -1,27 +1,23 @@
 """`attestary reconcile`: choosing tenants and checks, and printing each finding as it is found."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from uuid import UUID
 
 import psycopg
 
-from app.cli.evidence_ledger import settings_of_development
+from app.cli.development import settings_of_development
+from app.cli.slugs import SEES_NO_TENANT, every, named
 from app.cli.terminal import say
 from app.db.database import Database
 from app.db.keyring import CannotDecrypt
-from app.db.tx import PLATFORM
-from app.directory.service import tenants
 from app.kernel.refusal import Refusal, Unavailable
 from app.operations.reconcile.checks import CHECKS
 from app.operations.reconcile.model import Check, Finding, Subject
 from app.operations.reconcile.rounds import cause_of
-from app.queries.evidence import all_tenants
 from app.wiring import checks, files
 from app.wiring.build import open_database
 from app.wiring.database import connect
@@ -78,8 +74,8 @@ def _checks(only: list[str], skipped: list[str]) -> list[Check]:
 def _tenants(db: Database, url: str, slugs: list[str]) -> dict[str, UUID]:
     try:
         if slugs:
-            return {slug: _id_of(db, slug) for slug in slugs}
-        found = db.run(PLATFORM, all_tenants, snapshot=True)
+            return named(db, slugs)
+        found = every(db)
         # A new deployment is clean. One whose tenants this login cannot see is not known to be.
         with connect(url) as connection:
             if found or connection.execute(_SEES_ALL).fetchone() == (True,):
@@ -87,14 +83,7 @@ def _tenants(db: Database, url: str, slugs: list[str]) -> dict[str, UUID]:
     except (Refusal, psycopg.Error) as error:
         advice = "Check with `attestary doctor` that the database is up and migrated, and admits this login."
         raise CannotRun(f"The tenants could not be read ({cause_of(error)}). {advice}") from None
-    raise CannotRun("This login sees no tenant. Name one with --tenant, or use the worker's or operator's login.")
-
-
-def _id_of(db: Database, slug: str) -> UUID:
-    tenant_id = re.fullmatch(tenants.SLUG, slug) and db.run(PLATFORM, partial(tenants.ask_id, slug=slug)).get()
-    if not tenant_id:
-        raise CannotRun(f"There is no tenant {slug}.")
-    return tenant_id
+    raise CannotRun(SEES_NO_TENANT)
 
 
 class _Report:

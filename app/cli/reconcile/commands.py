@@ -1,15 +1,13 @@
-"""`attestary reconcile`, `attestary repair` and `attestary doctor`."""
+"""The options of `attestary reconcile` and `attestary repair`."""
 
-import json
-from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 from uuid import UUID
 
 import typer
 
-from app.cli.terminal import complain, say
+from app.cli.options import DevFolder, Format, Output, Slug, Tenants
+from app.cli.terminal import complain
 from app.wiring.errors import CannotRun
 
 COULD_NOT_CHECK = 2
@@ -19,8 +17,6 @@ repairs = typer.Typer(
     no_args_is_help=True,
 )
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Slug = Annotated[str, typer.Argument(metavar="SLUG")]
 JobId = Annotated[UUID, typer.Argument(metavar="JOB_ID")]
 Apply = Annotated[bool, typer.Option("--apply", help="Carry it out. Needs --reason.")]
 Reason = Annotated[str | None, typer.Option(help="Why. It goes into the tenant's audit ledger.")]
@@ -28,31 +24,27 @@ Reason = Annotated[str | None, typer.Option(help="Why. It goes into the tenant's
 
 def add_to(cli: typer.Typer) -> None:
     cli.command()(reconcile)
-    cli.command()(doctor)
     cli.add_typer(repairs, name="repair")
 
 
 def reconcile(
-    tenant: Annotated[
-        list[str] | None, typer.Option(metavar="SLUG", help="Only this tenant; may repeat. By default all.")
-    ] = None,
+    tenant: Tenants = None,
     check: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this check; may repeat.")] = None,
     skip: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Not this check; may repeat.")] = None,
     no_grace: Annotated[
         bool, typer.Option("--no-grace", help="Also count what is merely under way, as on a system at rest.")
     ] = False,
-    as_json: AsJson = False,
-    data_dir: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Check the `attestary dev` that is running on this folder.")
-    ] = None,
+    output: Output = Format.TEXT,
+    data_dir: DevFolder = None,
 ) -> None:
     """Find what is stuck, lost or inconsistent, and tell what resolves it.
 
     It only reads, with the settings of `worker` or the operator's login. Exits with 0 if all is clean, with 1 if there
     are findings, and with 2 if something could not be checked.
     """
-    from app.cli.reconcile_run import reconcile_tenants
+    from app.cli.reconcile.checking import reconcile_tenants
 
+    as_json = output is Format.JSON
     try:
         status = reconcile_tenants(tenant or [], check or [], skip or [], data_dir, grace=not no_grace, as_json=as_json)
     except CannotRun as refusal:
@@ -60,38 +52,6 @@ def reconcile(
             complain(reason)
         status = COULD_NOT_CHECK
     raise typer.Exit(status)
-
-
-def doctor(
-    timeout: Annotated[
-        int, typer.Option(min=1, max=600, metavar="SECONDS", help="How long each dependency has to answer.")
-    ] = 10,
-    as_json: AsJson = False,
-) -> None:
-    """Try every dependency that the settings name, and tell what to do about each that fails.
-
-    Run it with the settings of `serve` or `worker`. Exits with 0 if none fails, and with 1 otherwise.
-    """
-    from app.wiring import checks, logs
-    from app.wiring.doctor import Result, examine
-
-    try:
-        settings = checks.for_doctor()
-    except CannotRun as refusal:
-        results = [Result("settings", "FAILED", reason) for reason in refusal.reasons]
-    else:
-        logs.configure_logging(settings)
-        checks.warn_of_misspellings()
-        logs.configure_logging(settings.model_copy(update={"log_level": "error"}))
-        results = examine(settings, timeout)
-    failed = sum(result.status == "FAILED" for result in results)
-    if as_json:
-        say(json.dumps({"status": "FAILED" if failed else "OK", "checks": [asdict(result) for result in results]}))
-    else:
-        for result in results:
-            say(f"{result.name:<13} {result.status:<8} {result.detail}")
-        say(f"FAILED. Checks that failed: {failed}." if failed else "OK. No check failed.")
-    raise typer.Exit(1 if failed else 0)
 
 
 @repairs.command()
@@ -143,7 +103,7 @@ def rescan_file(
 
 
 def _repair(name: str, slug: str, apply: bool, reason: str | None, *arguments: object) -> None:
-    from app.cli.reconcile_repair import run_repair
+    from app.cli.reconcile.repairing import run_repair
     from app.operations.reconcile import repairs as known
 
     run_repair(slug, partial(getattr(known, name), *arguments), reason, apply=apply)

@@ -1,7 +1,6 @@
-"""`attestary audit verify`: choosing the tenants, showing progress, and telling what was found."""
+"""What `attestary audit verify` does and tells."""
 
 import json
-import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
@@ -12,26 +11,24 @@ from pathlib import Path
 from typing import Literal
 from uuid import UUID
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import TextColumn
 
 from app.attachments.blobs import Blobs
 from app.audit.notes import LARGEST_NOTE, BadNote, Checkpoint, Note, VerifierKey
 from app.audit.rules import origin_of
-from app.cli.recovery_losses import Losses
+from app.cli.development import settings_of_development
+from app.cli.evidence.losses import Losses
+from app.cli.progress import Bar
+from app.cli.slugs import SEES_NO_TENANT, every, named
 from app.cli.terminal import say
 from app.db.database import Database
 from app.db.keyring import CannotDecrypt
-from app.db.tx import PLATFORM
-from app.directory.service import tenants
 from app.kernel.refusal import Refusal
-from app.queries.evidence import all_tenants
 from app.records.evidence.service.crew import Crew, collect_seldom, default_size
 from app.records.evidence.service.inspection import Inspection, Tally
 from app.wiring import checks, evidence, files
 from app.wiring.build import open_database
 from app.wiring.errors import CannotRun
-from app.wiring.keys import kept_master_key
 from app.wiring.logs import configure_logging
 from app.wiring.settings import Settings
 
@@ -57,7 +54,8 @@ def verify_tenants(
     collect_seldom()
     try:
         with closing(db), closing(Crew(processes or default_size(), opener)) as crew:
-            chosen = _tenants(db, slugs)
+            if not (chosen := named(db, slugs) if slugs else every(db)):
+                raise CannotRun(SEES_NO_TENANT)
             # A whole tenant can have been removed, and then only such a checkpoint tells.
             for origin in kept.keys() - {origin_of(tenant_id) for tenant_id in chosen.values()}:
                 say(f"[no-such-ledger] {kept[origin][0][0]} is a checkpoint of {origin}, which is not being checked.")
@@ -65,7 +63,7 @@ def verify_tenants(
             for slug, tenant_id in chosen.items():
                 say(f"Tenant {slug}")
                 losses = Losses(db, tenant_id, restores)
-                with closing(_Bar()) as bar:
+                with closing(_Stages()) as bar:
                     outside = chain(kept.get(origin_of(tenant_id), ()), losses.without_accepted(archive.of(tenant_id)))
                     inspection = Inspection(
                         db, tenant_id, blobs, outside, keys, bar.advance, entries_only=depth == "entries", crew=crew
@@ -107,30 +105,6 @@ def _by_origin(paths: list[Path]) -> dict[str, Kept]:
     return dict(found)
 
 
-def settings_of_development(folder: Path) -> Settings:
-    try:
-        url = json.loads((folder / "dev.json").read_bytes())["operatorDatabaseUrl"]
-    except (OSError, KeyError, TypeError, ValueError):
-        raise CannotRun(f"No `attestary dev` is running on {folder}. Start it, or name its --data-dir.") from None
-    settings = checks.for_development()
-    defaults = {
-        "storage_dir": settings.storage_dir or (None if settings.s3_bucket else folder / "files"),
-        "master_keys": settings.master_keys or kept_master_key(folder),
-    }
-    return settings.model_copy(update=defaults).logged_in_as(url)
-
-
-def _tenants(db: Database, slugs: list[str]) -> dict[str, UUID]:
-    if not slugs:
-        if found := db.run(PLATFORM, all_tenants, snapshot=True):
-            return found
-        raise CannotRun("This login sees no tenant. Name one with --tenant, or use the worker's or operator's login.")
-    named = {slug: db.run(PLATFORM, partial(tenants.ask_id, slug=slug), snapshot=True).get() for slug in slugs}
-    if unknown := [slug for slug, tenant_id in named.items() if tenant_id is None]:
-        raise CannotRun(*(f"There is no tenant {slug}." for slug in unknown))
-    return {slug: tenant_id for slug, tenant_id in named.items() if tenant_id}
-
-
 def _tell(tally: Tally, depth: Depth) -> None:
     say(f"  Entries: {tally.entries}, of which not yet under a checkpoint: {tally.unsealed}")
     if depth == "entries":
@@ -146,25 +120,16 @@ def _tell(tally: Tally, depth: Depth) -> None:
         say("  Checkpoints kept elsewhere: NONE, so a log that was cut short would not show")
 
 
-class _Bar:
-    """Shown only on a terminal, and taken down before a line is printed."""
-
+class _Stages:
     def __init__(self) -> None:
-        columns = (TextColumn("  {task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-        self._bar = Progress(
-            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False
-        )
-        self._shown = sys.stderr.isatty() and self._bar.console.is_interactive
-        self._task, self._stage = self._bar.add_task(""), ""
+        self._bar, self._stage = Bar(TextColumn("  {task.description}")), ""
 
     def advance(self, stage: str, total: int, done: int) -> None:
         if stage != self._stage:
             self._stage = stage
-            self._bar.reset(self._task, total=total, description=f"Checking the {stage}")
-        self._bar.advance(self._task, done)
-        if self._shown:
-            self._bar.start()
+            self._bar.restart(f"Checking the {stage}", total)
+        self._bar.advance(done)
+        self._bar.show()
 
     def close(self) -> None:
-        if self._shown:
-            self._bar.stop()
+        self._bar.hide()

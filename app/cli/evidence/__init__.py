@@ -1,0 +1,1 @@
+"""`attestary verify` and `attestary audit verify`."""

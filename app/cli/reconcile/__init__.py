@@ -1,0 +1,1 @@
+"""`attestary reconcile` and `attestary repair`."""

@@ -1,0 +1,1 @@
+"""`attestary backup`, `restore` and `recovery`."""
