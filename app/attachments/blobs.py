@@ -1,42 +1,25 @@
-"""The bytes of files, in a folder or an S3 bucket. Every call here waits for storage: make none in a transaction."""
+"""The bytes of files, encrypted in storage. Every call here waits for storage: make none in a transaction."""
 
 import hashlib
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from datetime import timedelta
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 import structlog
-from obstore.exceptions import BaseError
-from obstore.store import LocalStore, S3Store
 
 from app.attachments.errors import AttachmentDamaged, StorageUnavailable
 from app.attachments.model import Attachment, Body
+from app.attachments.objects import FAILURES, Bucket, ObjectStore
 from app.db import envelope
 from app.db.keyring import Altered
-from app.kernel import disk
 
 log = structlog.get_logger()
 
-# The smallest part that S3 takes. One is in memory at a time.
-_PART = 5 * 1024 * 1024
-_RANGE = 2 * 1024 * 1024
 _CHUNK = 256 * 1024
-
-
-@dataclass(frozen=True, slots=True)
-class Bucket:
-    """Nothing is optional: a client that is left without keys asks the cloud's metadata service for some."""
-
-    endpoint: str
-    name: str
-    region: str
-    access_key_id: str
-    secret_access_key: str = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,15 +30,9 @@ class Written:
     sha256: bytes
 
 
-def store_at(place: Path | Bucket) -> LocalStore | S3Store:
-    """What is put straight into this is not encrypted."""
-    return LocalStore(place) if isinstance(place, Path) else _s3(place)
-
-
 class Blobs:
     def __init__(self, place: Path | Bucket) -> None:
-        self._folder = place if isinstance(place, Path) else None
-        self._store = store_at(place)
+        self._store = ObjectStore(place)
 
     def put(self, key: str, body: Body, file_key: bytes) -> None:
         self.write(key, iter(partial(body.rewound().read, _CHUNK), b""), file_key)
@@ -78,11 +55,7 @@ class Blobs:
                     spool.write(chunk)
             with self._reaching("put"):
                 spool.seek(0)
-                self._store.put(key, spool, chunk_size=_PART, max_concurrency=1)
-                if self._folder:
-                    # obstore renames the file into place and syncs nothing.
-                    for path in (Path(key), *Path(key).parents):
-                        disk.sync(self._folder / path)
+                self._store.put(key, spool)
         return Written(size, digest.digest())
 
     def read(self, key: str, file_key: bytes) -> Iterator[bytes]:
@@ -115,49 +88,19 @@ class Blobs:
         return Body(copy, file.size_bytes, file.sha256)
 
     def _parts(self, key: str) -> Iterator[bytes]:
-        """A request for each, since one long request would time out under a slow reader. None if it is missing."""
+        """None if it is missing."""
         with self._reaching("get"), suppress(FileNotFoundError):
-            size = self._store.head(key)["size"]
-            for start in range(0, size, _RANGE):
-                yield bytes(self._store.get_range(key, start=start, end=min(start + _RANGE, size)))
+            yield from self._store.ranges(key)
 
     def delete(self, key: str) -> None:
         with self._reaching("delete"):
-            # A folder refuses a missing key, and S3 does not.
-            with suppress(FileNotFoundError):
-                self._store.delete(key)
-            if self._folder:
-                # What a process was writing when it died.
-                for unfinished in self._folder.glob(f"{key}#*"):
-                    unfinished.unlink(missing_ok=True)
+            self._store.delete(key)
 
     @contextmanager
     def _reaching(self, operation: str) -> Iterator[None]:
         try:
-            if self._folder:
-                # obstore would make the folder anew where a volume used to be mounted.
-                self._folder.stat()
+            self._store.require_mounted()
             yield
-        except (BaseError, OSError) as error:
+        except FAILURES as error:
             log.warning("storage_unavailable", operation=operation, cause=type(error).__name__)
             raise StorageUnavailable(headers={"Retry-After": "5"}) from error
-
-
-def _s3(bucket: Bucket) -> S3Store:
-    return S3Store(
-        bucket.name,
-        endpoint=bucket.endpoint,
-        region=bucket.region,
-        # A bucket with object lock refuses a put that has no checksum.
-        checksum_algorithm="SHA256",
-        access_key_id=bucket.access_key_id,
-        secret_access_key=bucket.secret_access_key,
-        virtual_hosted_style_request=False,
-        client_options={
-            "allow_http": bucket.endpoint.startswith("http://"),
-            "connect_timeout": timedelta(seconds=3),
-            "timeout": timedelta(seconds=30),
-        },
-        # Someone is waiting for the answer. Longer outages are bridged by their retry, or by a job's.
-        retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
-    )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from threading import Event
 
-from app.attachments.blobs import Bucket
+from app.attachments.objects import Bucket
 from app.db.database import Database
 from app.records.evidence.service.archive import Archive, export_all
 from app.wiring import files

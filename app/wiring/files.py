@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from app.attachments.blobs import Blobs, Bucket
+from app.attachments.blobs import Blobs
 from app.attachments.clamd import Address, address_of
+from app.attachments.objects import Bucket
 from app.attachments.service.storing import Storage
 from app.wiring.settings import NO_SCANNER, Settings, variable
 

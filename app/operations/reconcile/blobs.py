@@ -7,11 +7,8 @@ from functools import partial
 from pathlib import Path
 from uuid import UUID
 
-from obstore.exceptions import BaseError
-from obstore.store import LocalStore, S3Store
-
-from app.attachments.blobs import Bucket, store_at
 from app.attachments.errors import StorageUnavailable
+from app.attachments.objects import FAILURES, Bucket, ObjectStore
 from app.operations.reconcile.model import Finding, Subject
 from app.queries import faults
 
@@ -31,23 +28,12 @@ def missing(subject: Subject, before: datetime) -> Iterator[Finding]:
 
 def _absent(place: Path | Bucket, tenant_id: UUID, keys: list[str]) -> list[str]:
     try:
-        if isinstance(place, Path):
-            # obstore would make the folder anew where a volume used to be mounted.
-            place.stat()
-        store = store_at(place)
+        store = ObjectStore(place)
+        store.require_mounted()
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            absent = [key for key, found in zip(keys, pool.map(partial(_has, store), keys), strict=True) if not found]
-        if absent and isinstance(place, Bucket):
-            # S3 answers for a bucket that is gone as it does for an object that is. Only a listing tells them apart.
-            store.list_with_delimiter(str(tenant_id))
-    except (BaseError, OSError) as error:
+            absent = [key for key, found in zip(keys, pool.map(store.has, keys), strict=True) if not found]
+        if absent:
+            store.require_bucket(str(tenant_id))
+    except FAILURES as error:
         raise StorageUnavailable from error
     return absent
-
-
-def _has(store: LocalStore | S3Store, key: str) -> bool:
-    try:
-        store.head(key)
-    except FileNotFoundError:
-        return False
-    return True

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 from uuid import UUID
 
-from app.attachments.blobs import Bucket
+from app.attachments.objects import Bucket
 from app.db.database import Database
 from app.db.sql import Sql
 from app.db.tx import Row, Tx

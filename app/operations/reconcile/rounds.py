@@ -12,7 +12,7 @@ from threading import Event
 
 import structlog
 
-from app.attachments.blobs import Bucket
+from app.attachments.objects import Bucket
 from app.db.database import Database
 from app.db.sql import Sql
 from app.db.tx import PLATFORM, Row, Tx

@@ -3,19 +3,15 @@
 import sqlite3
 import tempfile
 from collections.abc import Container, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import UUID
 
-from obstore.exceptions import BaseError
-
-from app.attachments.blobs import Bucket, store_at
-from app.kernel import disk
+from app.attachments.objects import FAILURES, Bucket, ObjectStore
 from app.operations.recovery.container import Backup
 from app.operations.recovery.errors import RecoveryFailed
 
-_RANGE = 2 * 1024 * 1024
-_PART = 5 * 1024 * 1024
+_PIECE = 2 * 1024 * 1024
 
 
 class Keys:
@@ -44,23 +40,19 @@ class Keys:
 
 class Objects:
     def __init__(self, place: Path | Bucket) -> None:
-        self._folder = place if isinstance(place, Path) else None
-        self._store = store_at(place)
+        self._store = ObjectStore(place)
 
     def has(self, key: str) -> bool:
-        with self._reaching(), suppress(FileNotFoundError):
-            self._store.head(key)
-            return True
-        return False
+        with self._reaching():
+            return self._store.has(key)
 
     def read(self, key: str) -> Iterator[bytes] | None:
         """None if it is missing. It is fetched whole first, because it can be deleted between two of its ranges."""
-        spool = tempfile.SpooledTemporaryFile(_RANGE)  # noqa: SIM115
+        spool = tempfile.SpooledTemporaryFile(_PIECE)  # noqa: SIM115
         with self._reaching():
             try:
-                size = self._store.head(key)["size"]
-                for start in range(0, size, _RANGE):
-                    spool.write(self._store.get_range(key, start=start, end=min(start + _RANGE, size)))
+                for part in self._store.ranges(key):
+                    spool.write(part)
             except FileNotFoundError:
                 spool.close()
                 return None
@@ -68,7 +60,7 @@ class Objects:
         def pieces() -> Iterator[bytes]:
             with spool:
                 spool.seek(0)
-                while piece := spool.read(_RANGE):
+                while piece := spool.read(_PIECE):
                     yield piece
 
         return pieces()
@@ -78,10 +70,7 @@ class Objects:
             spool.writelines(pieces)
             spool.seek(0)
             with self._reaching():
-                self._store.put(key, spool, chunk_size=_PART, max_concurrency=1)
-                # obstore syncs nothing, and the rows that name the object are about to commit.
-                for path in [self._folder / each for each in (Path(key), *Path(key).parents)] if self._folder else ():
-                    disk.sync(path)
+                self._store.put(key, spool)
 
     def fill(self, backup: Backup, wanted: Container[str]) -> int:
         """How many of the wanted objects the backup had."""
@@ -93,7 +82,7 @@ class Objects:
         return count
 
     def delete(self, key: str) -> None:
-        with self._reaching(), suppress(FileNotFoundError):
+        with self._reaching():
             self._store.delete(key)
 
     def note_epoch(self, tenant_id: UUID, epoch: int) -> None:
@@ -102,17 +91,13 @@ class Objects:
 
     def highest_epoch(self, tenant_id: UUID) -> int:
         with self._reaching():
-            names = [
-                each["path"].rpartition("/")[2] for page in self._store.list(f"{tenant_id}/epochs") for each in page
-            ]
+            names = [key.rpartition("/")[2] for key, _ in self._store.sizes(f"{tenant_id}/epochs")]
         return max((int(name) for name in names if name.isdecimal()), default=0)
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
         try:
-            if self._folder:
-                # obstore would make the folder anew where a volume used to be mounted.
-                self._folder.stat()
+            self._store.require_mounted()
             yield
-        except (BaseError, OSError) as error:
+        except FAILURES as error:
             raise RecoveryFailed(f"Storage failed ({type(error).__name__}). Check it, and run this again.") from error

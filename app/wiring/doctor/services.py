@@ -10,13 +10,13 @@ from contextlib import suppress
 
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
-from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
+from obstore.exceptions import PermissionDeniedError, UnauthenticatedError
 
 from app.attachments import scanner
-from app.attachments.blobs import store_at
 from app.attachments.clamd import NoVerdict
 from app.attachments.errors import StorageUnavailable
 from app.attachments.model import ScanState
+from app.attachments.objects import FAILURES, ObjectStore
 from app.authz.tokens import Issuer
 from app.authz.tokens.fetch import FetchFailed, fetch_keys
 from app.db.tx import PLATFORM
@@ -49,18 +49,18 @@ def storage(settings: Settings) -> str:
     require_none([*files.storage_named(settings), *files.storage_faults(settings)])
     key, doing = f"doctor/{secrets.token_hex(16)}", "written"
     try:
-        store = store_at(files.place(settings))
+        store = ObjectStore(files.place(settings))
         store.put(key, _PROBE)
         try:
             doing = "read"
-            intact = bytes(store.get(key).bytes()) == _PROBE
+            intact = store.get(key) == _PROBE
         except BaseException:
-            with suppress(BaseError, OSError):
+            with suppress(*FAILURES):
                 store.delete(key)
             raise
         doing = "deleted"
         store.delete(key)
-    except (BaseError, OSError) as error:
+    except FAILURES as error:
         raise CannotRun(f"An object could not be {doing}. {_storage_advice(settings, error)}") from None
     if not intact:
         raise CannotRun("An object came back with other bytes than were written. Store nothing there.")

@@ -13,7 +13,7 @@ import httpx2
 import pytest
 from obstore.store import S3Store
 
-from app.attachments.blobs import Bucket
+from app.attachments.objects import Bucket
 from app.dev.postgres.errors import last_lines
 from tests.support.servers.programs import find_program
 

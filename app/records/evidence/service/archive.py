@@ -7,10 +7,9 @@ from threading import Event
 from uuid import UUID
 
 import structlog
-from obstore.exceptions import BaseError
 
-from app.attachments.blobs import Bucket, store_at
 from app.attachments.errors import StorageUnavailable
+from app.attachments.objects import FAILURES, Bucket, ObjectStore
 from app.audit import ledger, sequencing
 from app.audit.model import Sealed
 from app.audit.notes import LARGEST_NOTE, Note
@@ -34,26 +33,23 @@ class Archive:
         # With the root and the key in the name, a rewritten log's checkpoint never replaces that of the true one.
         key_id = Note.parse(sealed.note.encode()).signatures[0][1][:4].hex()
         name = f"{sealed.size:018}-{sealed.root[:8].hex()}-{key_id}{SUFFIX}"
-        with self._reaching():
-            store_at(self._place).put(f"{_folder(tenant_id)}/{name}", sealed.note.encode())
+        with self._reaching() as store:
+            store.put(f"{_folder(tenant_id)}/{name}", sealed.note.encode())
 
     def of(self, tenant_id: UUID) -> Iterator[tuple[str, bytes]]:
         """Each with its name, in no order."""
-        with self._reaching():
-            store = store_at(self._place)
-            for listed in store.list(_folder(tenant_id)):
-                for found in (each for each in listed if each["path"].endswith(SUFFIX)):
-                    note = bytes(store.get(found["path"]).bytes()) if found["size"] <= LARGEST_NOTE else b""
-                    yield found["path"].rpartition("/")[2], note
+        with self._reaching() as store:
+            for key, size in store.sizes(_folder(tenant_id)):
+                if key.endswith(SUFFIX):
+                    yield key.rpartition("/")[2], store.get(key) if size <= LARGEST_NOTE else b""
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _reaching(self) -> Iterator[ObjectStore]:
         try:
-            if isinstance(self._place, Path):
-                # obstore would make the folder anew where a volume used to be mounted.
-                self._place.stat()
-            yield
-        except (BaseError, OSError) as error:
+            store = ObjectStore(self._place)
+            store.require_mounted()
+            yield store
+        except FAILURES as error:
             log.warning("storage_unavailable", operation="checkpoint", cause=type(error).__name__)
             raise StorageUnavailable("The storage for checkpoints cannot be reached.") from error
 
