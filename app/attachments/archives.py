@@ -2,17 +2,17 @@
 
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
+from app.formats.archive import DAMAGE, count_listed, is_encrypted, is_unusually_compressed
+
 MOST_MEMBERS = 2000
 MOST_BYTES = 400 * 1024 * 1024
 DEEPEST = 5
 _CHUNK = 256 * 1024
-_ENCRYPTED = 0x1
 
 
 class CannotUnpack(Exception):
@@ -29,7 +29,7 @@ def members(stream: IO[bytes]) -> Generator[IO[bytes], None, None]:
     """Each in a temporary file that lasts until the next is asked for. There are none if this is no zip file."""
     try:
         yield from _members(stream, _Budget(), 1)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError) as error:
+    except DAMAGE as error:
         raise CannotUnpack("Archive.Unreadable") from error
 
 
@@ -37,8 +37,7 @@ def _members(stream: IO[bytes], budget: _Budget, depth: int) -> Iterator[IO[byte
     stream.seek(0)
     if stream.read(4) != b"PK\x03\x04":
         return
-    # Counted before the directory is read, because a million entries would not fit in memory.
-    listed = sum(chunk.count(b"PK\x01\x02") for chunk in iter(partial(stream.read, _CHUNK), b""))
+    listed = sum(count_listed(chunk) for chunk in iter(partial(stream.read, _CHUNK), b""))
     if depth > DEEPEST or listed > MOST_MEMBERS:
         raise CannotUnpack("Archive.TooLarge")
     with zipfile.ZipFile(stream) as archive:
@@ -51,10 +50,9 @@ def _members(stream: IO[bytes], budget: _Budget, depth: int) -> Iterator[IO[byte
 
 
 def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, into: IO[bytes], budget: _Budget) -> None:
-    if entry.flag_bits & _ENCRYPTED:
+    if is_encrypted(entry):
         raise CannotUnpack("Archive.Encrypted")
-    # Python unpacks the other methods without a bound on memory.
-    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+    if is_unusually_compressed(entry):
         raise CannotUnpack("Archive.UnusualCompression")
     if entry.header_offset < 0:
         raise CannotUnpack("Archive.Unreadable")

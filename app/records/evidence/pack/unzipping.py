@@ -4,19 +4,20 @@ import io
 import re
 import stat
 import struct
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any, cast
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZipFile, ZipInfo
+
+from app.formats.archive import DAMAGE, is_encrypted, is_unusually_compressed
 
 MOST_MEMBERS = 100_000
 _LARGEST_DIRECTORY = 32 * 1024 * 1024
 _CHUNK = 256 * 1024
 _NAME = re.compile(r"([a-z]+/)?[a-z0-9][a-z0-9-]{0,63}\.[a-z0-9]{1,8}")
 _LOCAL_HEADER = 30
-_ENCRYPTED, _DESCRIBED_AFTER = 0x41, 0x08
+_DESCRIBED_AFTER = 0x08
 _DESCRIPTOR_SIZES = (12, 16, 20, 24)
 # An extra field that gives a member a second name, which some tools use and others ignore.
 _OTHER_NAME = 0x7075
@@ -80,7 +81,7 @@ def _require_plain(member: ZipInfo) -> None:
         raise BadZip(f"The zip has a member with a name that no pack has: {name[:100]!r}.")
     if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG):
         raise BadZip(f"The member {name} is not a plain file.")
-    if member.flag_bits & _ENCRYPTED or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+    if is_encrypted(member) or is_unusually_compressed(member):
         raise BadZip(f"The member {name} is encrypted, or compressed with something other than deflate.")
 
 
@@ -111,5 +112,5 @@ def _require_nothing_between(stream: IO[bytes], listed: list[ZipInfo], directory
 def _explained(message: str) -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, zlib.error, struct.error, EOFError, OSError, OverflowError, RuntimeError, ValueError):
+    except (*DAMAGE, OSError, RuntimeError):
         raise BadZip(message) from None
