@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import ipaddress
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -20,6 +19,7 @@ from starlette.responses import HTMLResponse, Response
 
 from app.attachments.model import Incoming, StoredFile
 from app.attachments.service import storing
+from app.authz.tokens.issuer import is_loopback
 from app.commands.gateway import Caller
 from app.db.idempotency import Attempt, Reply
 from app.db.tx import Tx
@@ -206,7 +206,7 @@ class Page:
     ) -> None:
         # Lax, because people arrive by links in email.
         age = None if lifetime is None else int(lifetime.total_seconds())
-        secure = self.request.url.scheme == "https" or not _is_loopback(self.request.url.hostname or "")
+        secure = self.request.url.scheme == "https" or not is_loopback(str(self.request.base_url))
         response.set_cookie(name, value, age, path=path, secure=secure, httponly=True, samesite="lax")
 
     @property
@@ -218,10 +218,3 @@ class Page:
         secrets = (self.services.secret_key, *self.services.other_secret_keys)
         keys = (hmac.digest(secret, f"page\n{purpose}".encode(), "sha256") for secret in secrets)
         return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -22,9 +22,10 @@ from app.queries.obstacles import ways_out
 from app.queries.workflows import live_runs
 from app.web.language import N_, _, explain
 from app.web.page import Page
-from app.web.pages.admin.common import OVERSEERS, PAGE, after, brief_of_run, cursor
+from app.web.pages.admin.common import OVERSEERS, PAGE, brief_of_run
 from app.web.pages.policy.common import attempt, show
 from app.web.pages.policy.terms import BARS
+from app.web.paging import after, cursor
 from app.web.routing import Pages
 
 pages = Pages(roles=OVERSEERS)

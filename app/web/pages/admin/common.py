@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from typing import Any
-from uuid import UUID
 
 from app.db.tx import Tx
 from app.execution.model import Run
@@ -19,15 +18,6 @@ PAGE = 50
 def brief_of_run(tx: Tx, run: Run) -> briefs.Brief:
     """A list of past runs must outlive the erasure of one of them."""
     return briefs.of_run(tx, run) if run.sealed else briefs.of_summary(tx, run.document, Summary())
-
-
-def after(page: Page) -> UUID | None:
-    position = page.unseal(page.route, page.query.get("after"))
-    return UUID(position) if position else None
-
-
-def cursor(page: Page, last: UUID | None) -> str | None:
-    return page.seal(page.route, last) if last else None
 
 
 def page_of(page: Page, everything: Sequence[object]) -> dict[str, Any]:

@@ -22,8 +22,9 @@ from app.queries.unroutable import unroutable
 from app.web.briefs import of_summary
 from app.web.language import _, explain
 from app.web.page import Page
-from app.web.pages.admin.common import OVERSEERS, PAGE, after, cursor
+from app.web.pages.admin.common import OVERSEERS, PAGE
 from app.web.pages.policy.common import show
+from app.web.paging import after, cursor, cursor_past
 from app.web.routing import Pages
 
 pages = Pages(roles=OVERSEERS)
@@ -41,7 +42,7 @@ def list_unroutable_documents(page: Page) -> Response:
                 (document, of_summary(tx, document, summary(draft.content)), draft.refusal)
                 for document, draft in found[:PAGE]
             ],
-            "cursor": cursor(page, found[PAGE - 1][0].id if len(found) > PAGE else None),
+            "cursor": cursor_past(page, found, PAGE, lambda row: row[0].id),
         }
 
     return show(page, "admin/unroutable.html", query)

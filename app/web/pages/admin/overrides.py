@@ -23,8 +23,9 @@ from app.queries import asides, comments
 from app.queries.workflows import live_runs
 from app.web.language import N_, _, explain
 from app.web.page import Page
-from app.web.pages.admin.common import PAGE, after, brief_of_run, cursor
+from app.web.pages.admin.common import PAGE, brief_of_run
 from app.web.pages.policy.common import attempt, show
+from app.web.paging import after, cursor
 from app.web.routing import Pages
 
 pages = Pages(roles=(*rules.REVIEWERS, Role.OVERRIDE_OPERATOR))

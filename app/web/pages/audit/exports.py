@@ -13,6 +13,7 @@ from app.web.language import N_, _
 from app.web.page import Page
 from app.web.pages.audit import words
 from app.web.pages.audit.asking import PAGE_SIZE, type_names
+from app.web.paging import after, cursor_past
 from app.web.routing import Pages
 
 pages = Pages(roles=[Role.AUDITOR], keeps_records=True)
@@ -21,9 +22,8 @@ pages.nav(N_("Exports"), "/audit/exports", group="records", order=62)
 
 @pages.get("/audit/exports")
 def list_exports(page: Page) -> Response:
-    after = page.unseal("exports", page.query.get("after"))
-    found = page.read(lambda tx, actor: service.newest(tx, actor, after and UUID(after), PAGE_SIZE + 1))
-    cursor = page.seal("exports", found[PAGE_SIZE - 1].export.id) if len(found) > PAGE_SIZE else None
+    found = page.read(lambda tx, actor: service.newest(tx, actor, after(page), PAGE_SIZE + 1))
+    cursor = cursor_past(page, found, PAGE_SIZE, lambda each: each.export.id)
     return page.render("audit/exports.html", exports=found[:PAGE_SIZE], cursor=cursor, words=words)
 
 

@@ -14,6 +14,7 @@ from app.kernel.model import Model, Ref
 from app.notifications.service import failures
 from app.outbox.model import KAFKA, NOTIFICATIONS, Stuck
 from app.outbox.service import repairs, subscriptions
+from app.web import paging
 from app.web.language import N_, _, ngettext
 from app.web.page import Page
 from app.web.pages.deliveries import words
@@ -69,9 +70,8 @@ def replay(page: Page) -> Response:
 
 @pages.get("/deliveries/messages", roles=failures.KEEPERS)
 def messages(page: Page) -> Response:
-    after = page.unseal("failed-messages", page.query.get("after"))
-    found = page.read(lambda tx, actor: failures.failing(tx, actor, after and UUID(after), PAGE_SIZE + 1))
-    cursor = page.seal("failed-messages", found[PAGE_SIZE - 1].id) if len(found) > PAGE_SIZE else None
+    found = page.read(lambda tx, actor: failures.failing(tx, actor, paging.after(page), PAGE_SIZE + 1))
+    cursor = paging.cursor_past(page, found, PAGE_SIZE, lambda each: each.id)
     return _render(page, "deliveries/messages.html", messages=found[:PAGE_SIZE], cursor=cursor)
 
 

@@ -10,7 +10,8 @@ from app.records.retention.model import NewErasure, Selection
 from app.records.retention.service import erasures
 from app.web.language import _
 from app.web.page import Page
-from app.web.pages.records.shared import PAGE_SIZE, after, cursor, pages, words
+from app.web.pages.records.shared import PAGE_SIZE, pages, words
+from app.web.paging import after, cursor, cursor_past
 
 _FILTERS = ("documentType", "legalEntityRef", "outcome")
 
@@ -23,12 +24,11 @@ def preview(page: Page) -> Response:
     found, names = page.read(
         lambda tx, actor: (erasures.preview(tx, actor, selection, after(page), PAGE_SIZE), words(page, tx))
     )
-    last = found.documents[PAGE_SIZE - 1].document.id if len(found.documents) > PAGE_SIZE else None
     return page.render(
         "records/preview.html",
         preview=found,
         documents=found.documents[:PAGE_SIZE],
-        cursor=cursor(page, last),
+        cursor=cursor_past(page, found.documents, PAGE_SIZE, lambda each: each.document.id),
         typed=typed,
         words=names,
     )

@@ -10,7 +10,8 @@ from app.records.retention.model import NewHold, Reason
 from app.records.retention.service import holds
 from app.web.language import _, ngettext
 from app.web.page import Page
-from app.web.pages.records.shared import PAGE_SIZE, after, cursor, pages, words
+from app.web.pages.records.shared import PAGE_SIZE, pages, words
+from app.web.paging import after, cursor
 
 
 class Reasoned(Model):

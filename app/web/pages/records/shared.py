@@ -1,7 +1,6 @@
 """What the records pages have in common."""
 
 from dataclasses import dataclass
-from uuid import UUID
 
 from app.db.tx import Tx
 from app.kernel.actor import Role
@@ -66,12 +65,3 @@ def words(page: Page, tx: Tx) -> Words:
         {key.value: _(text) for key, text in _OBSTACLES.items()},
         page.actor.holds_anywhere(Role.RECORDS_MANAGER),
     )
-
-
-def after(page: Page, name: str = "after") -> UUID | None:
-    last = page.unseal("records", page.query.get(name))
-    return UUID(last) if last else None
-
-
-def cursor(page: Page, last: UUID | None) -> str | None:
-    return page.seal("records", last) if last else None

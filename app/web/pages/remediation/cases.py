@@ -1,6 +1,6 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import timedelta
-from typing import Annotated, TypeVar
+from typing import Annotated
 from uuid import UUID
 
 from pydantic import StringConstraints
@@ -15,9 +15,8 @@ from app.kernel.actor import Actor, Role
 from app.kernel.model import Model
 from app.web.language import N_, _
 from app.web.page import Page
+from app.web.paging import after, cursor_past
 from app.web.routing import Pages
-
-T = TypeVar("T")
 
 # No role guards the door: a document's owner may have to amend it. Each list holds only what its reader sees.
 pages = Pages()
@@ -37,9 +36,9 @@ class Reasoned(Model):
 def cases(page: Page) -> Response:
     resolved = page.query.get("show") == "resolved"
     states = _RESOLVED if resolved else UNRESOLVED
-    found = page.read(lambda tx, actor: reading.case_page(tx, actor, states, _after(page), PAGE_SIZE + 1))
-    shown, cursor = _cut(page, found, lambda each: each.case.id)
-    return page.render("remediation/cases.html", cases=shown, cursor=cursor, resolved=resolved)
+    found = page.read(lambda tx, actor: reading.case_page(tx, actor, states, after(page), PAGE_SIZE + 1))
+    cursor = cursor_past(page, found, PAGE_SIZE, lambda each: each.case.id)
+    return page.render("remediation/cases.html", cases=found[:PAGE_SIZE], cursor=cursor, resolved=resolved)
 
 
 @pages.get("/remediation/unacknowledged")
@@ -48,10 +47,13 @@ def unacknowledged(page: Page) -> Response:
     listing = reading.stalled if stalled else reading.unacknowledged
 
     def query(tx: Tx, actor: Actor) -> list[reading.Waiting]:
-        return listing(tx, actor, None, tx.now - timedelta(hours=hours), _after(page), PAGE_SIZE + 1)
+        return listing(tx, actor, None, tx.now - timedelta(hours=hours), after(page), PAGE_SIZE + 1)
 
-    shown, cursor = _cut(page, page.read(query), lambda each: each.document.id)
-    return page.render("remediation/unacknowledged.html", waiting=shown, cursor=cursor, hours=hours, stalled=stalled)
+    found = page.read(query)
+    cursor = cursor_past(page, found, PAGE_SIZE, lambda each: each.document.id)
+    return page.render(
+        "remediation/unacknowledged.html", waiting=found[:PAGE_SIZE], cursor=cursor, hours=hours, stalled=stalled
+    )
 
 
 @pages.get("/remediation/{case_id:uuid}")
@@ -88,12 +90,3 @@ def _handle(page: Page, case_id: UUID, command: Callable[[Tx, Actor, Matter, str
         return page.done(f"/remediation/{case_id}", notice, document_id=matter.document.id)
 
     return page.write_on(lambda tx, actor: remediation.lock(tx, actor, case_id), act)
-
-
-def _after(page: Page) -> UUID | None:
-    last = page.unseal("remediation", page.query.get("after"))
-    return UUID(last) if last else None
-
-
-def _cut(page: Page, found: Sequence[T], key: Callable[[T], UUID]) -> tuple[Sequence[T], str | None]:
-    return found[:PAGE_SIZE], page.seal("remediation", key(found[PAGE_SIZE - 1])) if len(found) > PAGE_SIZE else None
