@@ -1,29 +1,24 @@
-"""Runs that cannot finish, or that follow an old policy, and the commands that free them."""
+"""Runs that cannot finish, or that follow an old policy."""
 
-from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
 from starlette.responses import Response
 
-from app.compiler.errors import CannotRoute
-from app.db.idempotency import Reply
 from app.db.tx import Tx
-from app.execution.errors import InvestigationNotOpen
-from app.execution.model import Investigation, Run, Task, TaskState, World
+from app.execution.model import Run, Task, World
 from app.execution.rules import actions, handover, investigate
 from app.execution.rules.blocked import Obstacle, obstacles
 from app.execution.rules.standing import against_stepping_in, delegation_for
-from app.execution.service import ending, restart, runs, sight
+from app.execution.service import runs, sight
 from app.kernel.actor import Actor, Role
-from app.kernel.model import Reasoned
-from app.kernel.refusal import NotFound, Refusal
+from app.kernel.refusal import NotFound
 from app.queries.obstacles import ways_out
 from app.queries.workflows import live_runs
 from app.web.language import N_, _, explain
 from app.web.page import Page
 from app.web.pages.admin.common import OVERSEERS, PAGE, brief_of_run
-from app.web.pages.policy.common import attempt, show
+from app.web.pages.policy.common import show
 from app.web.pages.policy.terms import BARS
 from app.web.paging import after, cursor
 from app.web.routing import Pages
@@ -32,17 +27,13 @@ pages = Pages(roles=OVERSEERS)
 pages.nav(N_("Needs attention"), "/admin/attention", group="manage", order=40)
 
 RUN = "/admin/attention/runs/{workflow_id:uuid}"
-_ADMINS = (Role.WORKFLOW_ADMIN,)
+ADMINS = (Role.WORKFLOW_ADMIN,)
 _OBSTACLES = {str(bar): sentence for bar, sentence in BARS.items()} | {
     "TOO_FEW_DISTINCT_PEOPLE": N_("The steps need more different people than are left."),
     "UNSAFE_FILE": N_("A file has failed a malware scan since it was submitted."),
     "INVESTIGATOR_INACTIVE": N_("{name} can no longer answer the question."),
     "OPENER_INACTIVE": N_("{name} asked a question and can no longer resume the review."),
 }
-
-
-class _Handover(Reasoned):
-    to_membership_id: UUID
 
 
 def told(page: Page, obstacle: Obstacle, run: Run | None) -> str:
@@ -88,7 +79,7 @@ def list_outdated_workflows(page: Page) -> Response:
 @pages.get(RUN)
 def blocked_workflow(page: Page, workflow_id: UUID) -> Response:
     def query(tx: Tx, actor: Actor) -> dict[str, Any]:
-        run, world = _read(tx, actor, workflow_id, "WORKFLOW"), runs.world(tx)
+        run, world = overseen_run(tx, actor, workflow_id, "WORKFLOW"), runs.world(tx)
         found, barred = obstacles(run, world), against_stepping_in(run, actor)
         allowed = {name for name, refusal in actions.on_run(run, actor, world).items() if not (refusal or barred)}
         ways = [(action, target) for action, target in ways_out(run, found) if action in allowed]
@@ -96,7 +87,7 @@ def blocked_workflow(page: Page, workflow_id: UUID) -> Response:
             "run": run,
             "brief": brief_of_run(tx, run),
             "reasons": list(dict.fromkeys(told(page, each, run) for each in found)),
-            "barred": explain(barred) if barred and actor.holds_anywhere(*_ADMINS) else [],
+            "barred": explain(barred) if barred and actor.holds_anywhere(*ADMINS) else [],
             "allowed": allowed,
             "ways": {action for action, _target in ways},
             "handovers": [
@@ -110,7 +101,7 @@ def blocked_workflow(page: Page, workflow_id: UUID) -> Response:
     return show(page, "admin/run.html", query)
 
 
-def _read(tx: Tx, actor: Actor, workflow_id: UUID, what: str) -> Run:
+def overseen_run(tx: Tx, actor: Actor, workflow_id: UUID, what: str) -> Run:
     run, _seen = sight.read_run(tx, actor, workflow_id, what)
     # Having a part in a document opens its own page, not this one.
     actor.require(*OVERSEERS, entity=run.entity)
@@ -138,113 +129,3 @@ def _investigators(run: Run, world: World) -> list[tuple[UUID, str]]:
     others = world.roster.by_id.keys() - {case.opened_by_membership_id, case.investigator_membership_id}
     members = (world.roster.by_id[each] for each in others if investigate.can_investigate(run, each, world))
     return sorted(((m.membership_id, f"{m.display_name} ({m.ref})") for m in members), key=lambda p: p[1].casefold())
-
-
-def _command(page: Page, workflow_id: UUID, notice: str, do: Callable[[Tx, Actor, Run], Run | None]) -> Response:
-    """`do` gives the run that takes this one's place, if any."""
-
-    def act(tx: Tx, actor: Actor, run: Run) -> Reply:
-        after_it = do(tx, actor, run) or run
-        # One command may not be enough, and then the rest are on the run's page.
-        more = f"/runs/{after_it.workflow.id}" if obstacles(after_it, runs.world(tx)) else ""
-        return page.done(f"/admin/attention{more}", notice, document_id=run.document.id)
-
-    return page.write_on(lambda tx, actor: sight.lock_run(tx, actor, workflow_id), act)
-
-
-@pages.post(RUN + "/tasks/{task_id:uuid}/reassign", again=blocked_workflow, roles=_ADMINS)
-def reassign_task(page: Page, workflow_id: UUID, task_id: UUID) -> Response:
-    def do(tx: Tx, actor: Actor, run: Run) -> None:
-        if task_id not in run.tasks:
-            raise NotFound
-        body, tag = page.form.parse(_Handover), page.form.tag
-        to, reason = body.to_membership_id, body.reason
-        runs.apply(tx, actor, run, lambda world: handover.reassign(run, actor, task_id, tag, to, reason, world))
-
-    return _command(page, workflow_id, _("The task is reassigned."), do)
-
-
-def _on_question(
-    page: Page, workflow_id: UUID, notice: str, rule: Callable[[Run, Actor, Investigation, World], object]
-) -> Response:
-    def do(tx: Tx, actor: Actor, run: Run) -> None:
-        if (case := run.investigation) is None:
-            raise InvestigationNotOpen
-        runs.apply(tx, actor, run, lambda world: rule(run, actor, case, world))
-
-    return _command(page, workflow_id, notice, do)
-
-
-@pages.post(f"{RUN}/question/reassign", again=blocked_workflow, roles=_ADMINS)
-def reassign_investigation(page: Page, workflow_id: UUID) -> Response:
-    body, tag = page.form.parse(_Handover), page.form.tag
-    to, reason = body.to_membership_id, body.reason
-    return _on_question(
-        page,
-        workflow_id,
-        _("The question is passed on."),
-        lambda run, actor, case, world: investigate.reassign(run, actor, case, tag, to, reason, world),
-    )
-
-
-@pages.post(f"{RUN}/question/withdraw", again=blocked_workflow, roles=_ADMINS)
-def withdraw_investigation(page: Page, workflow_id: UUID) -> Response:
-    reason, tag = page.form.parse(Reasoned).reason, page.form.tag
-    return _on_question(
-        page,
-        workflow_id,
-        _("The review goes on."),
-        lambda run, actor, case, world: investigate.withdraw(run, actor, case, tag, reason, world),
-    )
-
-
-@pages.post(f"{RUN}/resume", again=blocked_workflow, roles=_ADMINS)
-def resume_workflow(page: Page, workflow_id: UUID) -> Response:
-    return _on_question(
-        page,
-        workflow_id,
-        _("The review goes on."),
-        lambda run, actor, case, world: investigate.resume(run, actor, case, page.form.tag, world),
-    )
-
-
-@pages.post(f"{RUN}/withdraw", again=blocked_workflow, roles=_ADMINS)
-def withdraw_workflow(page: Page, workflow_id: UUID) -> Response:
-    reason, notice = page.form.parse(Reasoned).reason, _("The document is a draft again.")
-    return _command(
-        page, workflow_id, notice, lambda tx, actor, run: ending.withdraw(tx, actor, run, page.form.tag, reason)
-    )
-
-
-@pages.post(f"{RUN}/cancel", again=blocked_workflow, roles=_ADMINS)
-def cancel_workflow(page: Page, workflow_id: UUID) -> Response:
-    reason, notice = page.form.parse(Reasoned).reason, _("The document is cancelled.")
-    return _command(
-        page, workflow_id, notice, lambda tx, actor, run: ending.cancel(tx, actor, run, page.form.tag, reason)
-    )
-
-
-@pages.get(f"{RUN}/migrate", roles=_ADMINS)
-def preview_migration(page: Page, workflow_id: UUID) -> Response:
-    def query(tx: Tx, actor: Actor) -> dict[str, Any]:
-        run = _read(tx, actor, workflow_id, "MIGRATION")
-        proposed = attempt(lambda: restart.preview_migration(tx, actor, run))
-        refusal = proposed if isinstance(proposed, Refusal) else None
-        return {
-            "run": run,
-            "brief": brief_of_run(tx, run),
-            "proposed": None if refusal else proposed,
-            "unroutable": isinstance(refusal, CannotRoute),
-            "why_not": [*explain(refusal), *(error.message for error in refusal.errors[:5])] if refusal else [],
-            "repeated": [task for task in run.tasks.values() if task.state == TaskState.APPROVED],
-        }
-
-    return show(page, "admin/migrate.html", query)
-
-
-@pages.post(f"{RUN}/migrate", again=preview_migration, roles=_ADMINS)
-def migrate_workflow(page: Page, workflow_id: UUID) -> Response:
-    reason, notice = page.form.parse(Reasoned).reason, _("The review has started again under today's policy.")
-    return _command(
-        page, workflow_id, notice, lambda tx, actor, run: restart.migrate(tx, actor, run, page.form.tag, reason)
-    )
