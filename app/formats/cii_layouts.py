@@ -17,7 +17,6 @@ class Layout:
     reference_id: str
     lines: str
     line_amount: str
-    line_account: str
 
     @property
     def binary_object(self) -> str:
@@ -39,7 +38,6 @@ CII = Layout(
     reference_id="ram:IssuerAssignedID",
     lines="rsm:SupplyChainTradeTransaction/ram:IncludedSupplyChainTradeLineItem",
     line_amount="ram:SpecifiedLineTradeSettlement/ram:SpecifiedTradeSettlementLineMonetarySummation/ram:LineTotalAmount",
-    line_account="ram:SpecifiedLineTradeSettlement/ram:ReceivableSpecifiedTradeAccountingAccount/ram:ID",
 )
 ZUGFERD_1 = Layout(
     syntax="zugferd1",
@@ -55,5 +53,4 @@ ZUGFERD_1 = Layout(
     reference_id="ram:ID",
     lines="rsm:SpecifiedSupplyChainTradeTransaction/ram:IncludedSupplyChainTradeLineItem",
     line_amount="ram:SpecifiedSupplyChainTradeSettlement/ram:SpecifiedTradeSettlementMonetarySummation/ram:LineTotalAmount",
-    line_account="ram:SpecifiedSupplyChainTradeSettlement/ram:SpecifiedTradeAccountingAccount/ram:ID",
 )

@@ -64,9 +64,7 @@ def _line(family: list[Fields], layout: Layout) -> Line:
     amount = top.amount(layout.line_amount) if kind in ("GROUP", None) else None
     if amount is None:
         amount = _sum_of_details(family[1:] if kind is None else family, layout)
-    read = InvoiceLine(
-        Decimal(0) if amount is None else amount, top.first(*_DESCRIPTIONS), top.first(layout.line_account)
-    )
+    read = InvoiceLine(Decimal(0) if amount is None else amount, top.first(*_DESCRIPTIONS))
     return Line(top, read, priced=amount is not None or kind == "INFORMATION")
 
 

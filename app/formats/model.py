@@ -20,7 +20,6 @@ CREDIT_TYPE_CODES = frozenset(
 class InvoiceLine:
     amount: Decimal
     description: str | None
-    accounting_cost: str | None
 
 
 @dataclass(frozen=True, slots=True)

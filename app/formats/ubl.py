@@ -141,7 +141,7 @@ def _line(line: Fields) -> InvoiceLine | None:
     if amount is None:
         return None
     description = line.first("cac:Item/cbc:Name", "cac:Item/cbc:Description", "cbc:Note")
-    return InvoiceLine(amount, description, line.first("cbc:AccountingCost", "cbc:AccountingCostCode"))
+    return InvoiceLine(amount, description)
 
 
 def _sum_warnings(

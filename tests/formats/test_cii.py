@@ -5,8 +5,7 @@ from datetime import date
 import pytest
 
 from app.formats.errors import InvalidInvoice
-from app.formats.invoices import read_invoice
-from tests.support.invoices import cii_date, cii_invoice, cii_line, ram, ubl_invoice
+from tests.support.invoices import cii_date, cii_invoice, cii_line, ram, read_invoice, ubl_invoice
 
 
 def edited(old, new, **invoice):

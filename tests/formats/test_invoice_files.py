@@ -1,8 +1,7 @@
 import pytest
 
 from app.formats.errors import EmptyFile, UnreadableFile, UnsupportedFormat
-from app.formats.invoices import read_invoice
-from tests.support.invoices import UBL, ubl_invoice
+from tests.support.invoices import UBL, read_invoice, ubl_invoice
 from tests.support.payments import pain001
 
 TEXT = ubl_invoice(seller_name="Åkerö Kabel AB").decode()

@@ -5,9 +5,8 @@ from decimal import Decimal
 import pytest
 
 from app.formats.errors import InvalidInvoice
-from app.formats.invoices import read_invoice
 from app.formats.model import InvoiceLine
-from tests.support.invoices import ubl_invoice
+from tests.support.invoices import read_invoice, ubl_invoice
 
 
 def edited(old, new, **invoice):
@@ -57,8 +56,8 @@ def test_an_invoice_gives_its_header_parties_and_lines():
     assert invoice.payee_accounts == ("NL57 RABO 0000", "123-4567", "123-4567")
     assert (invoice.currency, invoice.order_ref, invoice.project_ref) == ("SEK", "PO-9", "P-1")
     assert invoice.lines == (
-        InvoiceLine(Decimal(600), "Cable & clips", "cc-410"),
-        InvoiceLine(Decimal(400), "Fitting", None),
+        InvoiceLine(Decimal(600), "Cable & clips"),
+        InvoiceLine(Decimal(400), "Fitting"),
     )
     assert invoice.warnings == ()
 

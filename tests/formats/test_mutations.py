@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 
 from app.formats.documents import read_document
 from app.formats.ecb import read_rates
-from app.formats.invoices import read_invoice
 from app.kernel.refusal import Refusal
 from tests.formats import rates, tables
-from tests.support.invoices import cii_invoice, cii_line, sbdh, ubl_attachment, ubl_invoice
+from tests.support.invoices import cii_invoice, cii_line, read_invoice, sbdh, ubl_attachment, ubl_invoice
 from tests.support.payments import pain001, payment
 from tests.support.pdfs import hybrid_pdf
 

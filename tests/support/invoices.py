@@ -5,6 +5,8 @@ from base64 import encodebytes
 from decimal import Decimal
 from xml.sax.saxutils import escape
 
+from app.formats.documents import read_document
+
 UBL = "urn:oasis:names:specification:ubl:schema:xsd:"
 UNECE = "urn:un:unece:uncefact:data:standard:"
 
@@ -244,3 +246,7 @@ def _group(name, *children):
 
 def _party(role, *children):
     return _group(role, _group("Party", *children))
+
+
+def read_invoice(data):
+    return read_document(data).document

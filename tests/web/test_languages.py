@@ -1,10 +1,12 @@
 """`pytest tests/web/test_languages.py -k AREA` lists what an area has left to translate."""
 
 import re
+from collections import Counter
 from contextvars import copy_context
 
 import pytest
 from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_file
+from babel.messages.pofile import read_po
 
 from app.api.catalogue import refusals
 from app.web import formats, language
@@ -43,6 +45,19 @@ def test_every_message_has_its_swedish_with_the_same_blanks(area):
     }
 
     assert not wanting, "\n".join(f"{context or ''} {' | '.join(forms)}" for forms, context in wanting.items())
+
+
+def test_no_translation_is_unused_or_hidden_by_another():
+    used = {(context, forms[0]) for area in {area_of(path) for path in SOURCES} for context, forms in messages(area)}
+    translated = Counter()
+    for path in (language.LOCALES / "sv").glob("*.po"):
+        with path.open("rb") as file:
+            translated.update((each.context, each.id[0] if each.pluralizable else each.id) for each in read_po(file))
+    del translated[None, ""]
+
+    assert [key for key, count in translated.items() if count > 1] == []
+    # Those two are looked up by code.
+    assert [key for key in translated.keys() - used if key[0] not in ("refusal", "field")] == []
 
 
 @pytest.mark.parametrize(

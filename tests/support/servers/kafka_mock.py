@@ -18,8 +18,6 @@ from tests.support.servers.kafka_records import Record, Until, read_topic
 from tests.support.servers.missing import missing_server
 
 # Error codes of the Kafka protocol. Clients retry the first three.
-NOT_LEADER_OR_FOLLOWER = 6
-REQUEST_TIMED_OUT = 7
 NOT_ENOUGH_REPLICAS = 19
 MESSAGE_TOO_LARGE = 10
 TOPIC_AUTHORIZATION_FAILED = 29
