@@ -1,8 +1,5 @@
 """Simulation, analysis and the findings of a publication, over HTTP."""
 
-import json
-from pathlib import Path
-
 import pytest
 
 from tests.support.company import ok, pointers, refusal
@@ -17,16 +14,7 @@ from tests.support.policies import (
     step,
     template,
 )
-
-BLUEPRINT = Path(__file__).parents[3] / "shared/reference/blueprint.txt"
-
-
-def blueprints_template():
-    if not BLUEPRINT.exists():
-        pytest.skip("The blueprint is not here.")
-    text = BLUEPRINT.read_text()
-    start = text.rindex("{", 0, text.index('"schemaVersion": "workflow-template/1"'))
-    return json.JSONDecoder().raw_decode(text, start)[0]
+from tests.support.published import specified_template
 
 
 def scenario(body, by="sam", **more):
@@ -54,7 +42,7 @@ def case(expect, **content):
     }
 
 
-@pytest.mark.parametrize("definition", [standard_template, blueprints_template])
+@pytest.mark.parametrize("definition", [standard_template, specified_template])
 def test_analysis_finds_the_ceiling_and_the_owners_own_invoice(company, definition):
     published = company.publishes(definition())
 

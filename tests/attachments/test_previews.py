@@ -15,12 +15,13 @@ from app.attachments.previews import CannotRender, NoPreview, NoSuchPage, render
 from app.attachments.previews.bounds import MAX_PIXELS, MAX_SIDE
 from app.kernel.refusal import Unavailable
 from tests.support.pdfs import encrypted, plain_pdf, stream, zeros
+from tests.support.published import SAMPLES, needs_samples
 
 pytestmark = pytest.mark.slow
 
 PDF = "application/pdf"
 RED, BLUE, WHITE = (255, 0, 0), (0, 0, 255), (255, 255, 255)
-SAMPLE = Path(__file__).parents[3] / "shared/samples/einvoices/facturx/XRECHNUNG_Einfach.pdf"
+SAMPLE = SAMPLES / "einvoices/facturx/XRECHNUNG_Einfach.pdf"
 
 
 @pytest.fixture
@@ -242,7 +243,7 @@ def test_colours_come_out_as_on_paper(preview, mode, colour, kind, shown):
     assert opened(drawn).getpixel((4, 4)) == near(shown)
 
 
-@pytest.mark.skipif(not SAMPLE.exists(), reason="the published samples are absent")
+@needs_samples
 def test_a_published_invoice_fills_its_page():
     picture = opened(render(SAMPLE, PDF, 1))
 

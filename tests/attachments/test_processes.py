@@ -3,9 +3,7 @@
 import json
 import re
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -13,7 +11,7 @@ from app.wiring import checks
 from app.wiring.errors import CannotRun
 from tests.attachments.files import MIB, in_pieces, uploads
 from tests.support.commands import Running, client, empty_database
-from tests.support.company import Company, refusal
+from tests.support.company import company_under_dev, refusal
 from tests.support.deployment import MASTER_KEY
 from tests.support.policies import invoice_of
 from tests.support.servers.clamav import EICAR
@@ -25,12 +23,7 @@ def dev(cluster_url, folder, **settings):
     with empty_database(cluster_url) as url, Running(*arguments, database_url=url, **settings) as command:
         command.until((folder / "dev.json").exists)
         with client(json.loads((folder / "dev.json").read_text())["url"]) as http:
-
-            @cache
-            def token(subject, scopes=None, acr=None):
-                return http.post("/dev/token", json={"subject": subject, "scopes": scopes}).json()["accessToken"]
-
-            yield command, Company(SimpleNamespace(http=http, token=token))
+            yield command, company_under_dev(http)
 
 
 def peak_memory(command):

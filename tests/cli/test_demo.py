@@ -10,10 +10,11 @@ import pytest
 
 from tests.support.commands import PATIENCE_SECONDS, ROOT, attestary, empty_database, environment
 from tests.support.invoices import ubl_invoice
+from tests.support.published import SAMPLES, needs_samples
 
 pytestmark = pytest.mark.slow
 
-SAMPLE = ROOT.parent / "shared/samples/einvoices/en16931-se/BIS_Billing_30-DataIT.xml"
+SAMPLE = SAMPLES / "einvoices/en16931-se/BIS_Billing_30-DataIT.xml"
 THREE_STEPS = ["submitted", *["step-activated", "task-decided"] * 3, "approved"]
 
 
@@ -40,7 +41,7 @@ def demo_of(tmp_path, database):
             [SAMPLE],
             "10,157.50 SEK",
             id="published",
-            marks=pytest.mark.skipif(not SAMPLE.exists(), reason="The published samples are not here."),
+            marks=needs_samples,
         ),
     ],
 )

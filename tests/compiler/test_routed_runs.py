@@ -1,18 +1,15 @@
 """What a template says, as the people in a run meet it."""
 
 import hashlib
-import json
 from datetime import datetime
-from pathlib import Path
 
-import pytest
 import rfc8785
 
 from tests.support.company import ok, pointers, refusal
 from tests.support.compiling import grant, line, rate, when
 from tests.support.policies import above, invoice_of, member, money, owner, role, step, template
+from tests.support.published import specified_template
 
-BLUEPRINT = Path(__file__).parents[3] / "shared/reference/blueprint.txt"
 FINANCE = role("finance-approver")
 
 
@@ -211,11 +208,8 @@ def test_a_bad_template_is_refused_with_every_fault_and_the_live_one_stays_live(
     assert acme.erp.submits(invoice_of("1 SEK")).plan == {"substance": ["anna"], "finance-final": ["fia", "filip"]}
 
 
-@pytest.mark.skipif(not BLUEPRINT.exists(), reason="the reference material is not beside this checkout")
-def test_the_blueprints_template_publishes_unchanged(company):
-    text = BLUEPRINT.read_text()
-    start = text.rindex("{", 0, text.index('"schemaVersion": "workflow-template/1"'))
-    company.publishes(json.JSONDecoder().raw_decode(text, start)[0])
+def test_the_specified_template_publishes_unchanged(company):
+    company.publishes(specified_template())
 
     invoice = company.erp.submits(invoice_of("21875.50 SEK"))
 

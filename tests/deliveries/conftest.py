@@ -5,7 +5,6 @@ from tests.support.company import Company
 from tests.support.deployment import deployed
 from tests.support.servers.certificates import write_certificates
 from tests.support.servers.mailpit import running_mailpit
-from tests.support.servers.receiver import receiving
 
 
 @pytest.fixture(scope="session")
@@ -60,12 +59,6 @@ def mail(db, mailpit):
 def work(db):
     """Does all that is due, with no mail server."""
     return workers(db).drain
-
-
-@pytest.fixture
-def receiver():
-    with receiving() as receiver:
-        yield receiver
 
 
 @pytest.fixture(scope="session")

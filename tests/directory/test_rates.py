@@ -1,5 +1,4 @@
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from uuid import UUID
 
 import pytest
@@ -8,8 +7,9 @@ from app.directory.service import current
 from tests.directory.asking import faults, listed, rate, upload
 from tests.formats.rates import DAILY_CSV, DAILY_XML, HISTORIC_CSV
 from tests.support.company import Company, ok, refusal
+from tests.support.published import SAMPLES, needs_samples
 
-ECB = Path(__file__).parents[3] / "shared" / "samples" / "ecb"
+ECB = SAMPLES / "ecb"
 RATES = [
     rate("2027-03-10", "EUR", "SEK", "12.00"),
     rate("2027-03-03", "EUR", "SEK", "10.00"),
@@ -106,7 +106,7 @@ def test_rates_do_not_wait_for_decisions_and_so_hold_none_back(company):
         assert db.run(UUID(company.id), during_a_decision)["created"] == 2
 
 
-@pytest.mark.skipif(not ECB.is_dir(), reason="the published samples are not beside this checkout")
+@needs_samples
 @pytest.mark.parametrize(
     ("file", "count", "day", "dollars"),
     [

@@ -3,16 +3,14 @@ import json
 import re
 from collections import Counter
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
 from tests.support.company import Document, ok, pointers, refusal
 from tests.support.invoices import cii_invoice, ubl_attachment, ubl_invoice
 from tests.support.pdfs import hybrid_pdf, plain_pdf
+from tests.support.published import SAMPLES, needs_samples
 from tests.support.stored import nothing_stored
-
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
 
 
 def published(folder):
@@ -22,7 +20,7 @@ def published(folder):
         for listing in SAMPLES.glob(f"{folder}/expected.jsonl")
         for line in listing.read_bytes().splitlines()
     ]
-    absent = pytest.param(None, None, marks=pytest.mark.skip("the published samples are not beside this checkout"))
+    absent = pytest.param(None, None, marks=needs_samples)
     return [pytest.param(SAMPLES / folder / row["file"], row, id=row["file"]) for row in rows] or [absent]
 
 

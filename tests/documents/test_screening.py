@@ -1,9 +1,10 @@
 import pytest
 
 from tests.support.company import Document, ok, refusal
-from tests.support.lifecycle import event_names, in_bulk, on_document, on_run
+from tests.support.lifecycle import in_bulk, on_document, on_run
 from tests.support.policies import above, document, invoice_of, money, step, template
 from tests.support.races import race, table_lock
+from tests.support.stored import event_types
 
 IBAN = "SE45 5000 0000 0583 9825 7466"
 
@@ -192,4 +193,4 @@ def test_a_hold_is_shown_and_announced_and_the_approval_goes_on(one_step):
     assert one_step.anna.task_for(invoice)["document"]["onHold"] is True
     assert one_step.anna.approves(invoice)["workflowState"] == "APPROVED"
     assert ok(on_document(one_step.wanda, invoice, "lift-hold"))["onHold"] is False
-    assert [name for name in event_names(one_step, invoice) if "hold" in name] == ["hold-placed", "hold-lifted"]
+    assert [name for name in event_types(one_step, invoice) if "hold" in name] == ["hold-placed", "hold-lifted"]

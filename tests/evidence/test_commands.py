@@ -1,8 +1,6 @@
 """`attestary verify` and `attestary audit verify`, run as their users run them."""
 
 import json
-from functools import cache
-from types import SimpleNamespace
 
 import psycopg
 import pytest
@@ -14,7 +12,7 @@ from app.dev.postgres.cluster import SUPERUSER, read_access
 from app.wiring.errors import CannotRun
 from tests.support import retention
 from tests.support.commands import Running, attestary, client
-from tests.support.company import Company, ok
+from tests.support.company import company_under_dev, ok
 from tests.support.deployment import MASTER_KEY
 from tests.support.evidence import as_owner, faults_in, key_of, members_of, pack_of, zipped
 from tests.support.policies import invoice_of, standard_template
@@ -48,12 +46,7 @@ def test_a_pack_verifies_with_the_server_and_its_database_stopped(postgres_url):
         with Running("dev", "--port", 0, "--data-dir", folder, "--no-demo", checkpoint_export_seconds=1) as dev:
             dev.until((folder / "dev.json").exists)
             with client(json.loads((folder / "dev.json").read_text())["url"]) as http:
-
-                @cache
-                def token(subject, scopes=None, acr=None):
-                    return http.post("/dev/token", json={"subject": subject, "scopes": scopes}).json()["accessToken"]
-
-                company = Company(SimpleNamespace(http=http, token=token))
+                company = company_under_dev(http)
                 company.publishes(standard_template())
                 invoice = company.erp.submits(invoice_of("400.00 SEK", displayRef="F-1"))
                 company.anna.approves(invoice, comment="Fine.\x1b[2J\nVALID.")

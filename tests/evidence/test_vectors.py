@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-from pathlib import Path
 
 import pytest
 import rfc8785
@@ -14,9 +13,7 @@ from app.audit import merkle, notes, tiles
 from app.audit.notes import BadNote, Checkpoint, Note, Signer, VerifierKey
 from app.audit.rules import hash_of
 from app.kernel.canonical import canonical
-
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
-published = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the published samples are not beside this checkout")
+from tests.support.published import SAMPLES, needs_samples
 
 
 def vectors(name):
@@ -29,7 +26,7 @@ def raw(text):
     return base64.b64decode(text or "")
 
 
-@published
+@needs_samples
 @pytest.mark.parametrize("name", ["arrays", "french", "structures", "unicode", "values", "weird"])
 def test_canonical_json_matches_the_published_output(name):
     folder = SAMPLES / "jcs"
@@ -60,7 +57,7 @@ def test_the_short_cut_to_canonical_json_writes_and_refuses_what_the_library_doe
     assert outcome(canonical) == outcome(rfc8785.dumps)
 
 
-@published
+@needs_samples
 def test_inclusion_proofs_are_judged_as_published():
     def holds(case):
         proof = [raw(each) for each in case["proof"] or ()]
@@ -69,7 +66,7 @@ def test_inclusion_proofs_are_judged_as_published():
     assert [case["path"] for case in vectors("inclusion.jsonl") if holds(case) == case["wantErr"]] == []
 
 
-@published
+@needs_samples
 def test_consistency_proofs_are_judged_as_published():
     def holds(case):
         proof = [raw(each) for each in case["proof"] or ()]
@@ -78,7 +75,7 @@ def test_consistency_proofs_are_judged_as_published():
     assert [case["path"] for case in vectors("consistency.jsonl") if holds(case) == case["wantErr"]] == []
 
 
-@published
+@needs_samples
 def test_the_published_note_verifies_and_no_change_to_it_does():
     text, note = ((SAMPLES / "signed-note" / name).read_bytes() for name in ("example.vkey", "example.note"))
     key = VerifierKey.parse(text.decode())
@@ -90,7 +87,7 @@ def test_the_published_note_verifies_and_no_change_to_it_does():
             Note.parse(note[:at] + bytes([note[at] ^ 1]) + note[at + 1 :]).signed_by([key])
 
 
-@published
+@needs_samples
 def test_the_published_checkpoint_is_read_and_written_alike():
     note = Note.parse((SAMPLES / "signed-note" / "example.checkpoint").read_bytes())
 

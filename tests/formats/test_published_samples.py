@@ -1,16 +1,14 @@
 import json
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
 from app.formats.documents import read_document
 from app.formats.ecb import read_rates
 from app.kernel.refusal import Refusal
+from tests.support.published import SAMPLES, needs_samples
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
-
-pytestmark = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the published samples are not beside this checkout")
+pytestmark = needs_samples
 
 
 def listed(*folders):

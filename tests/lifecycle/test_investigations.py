@@ -1,8 +1,9 @@
 from datetime import datetime, timedelta
 
 from tests.support.company import ok, pointers, refusal
-from tests.support.lifecycle import asks, blocked, delegates, event_names, on_investigation, on_run, resumes, revokes
+from tests.support.lifecycle import asks, blocked, delegates, on_investigation, on_run, resumes, revokes
 from tests.support.policies import invoice_of
+from tests.support.stored import event_types
 
 
 def test_a_question_pauses_the_run_until_it_is_answered_and_resumed(acme):
@@ -27,7 +28,7 @@ def test_a_question_pauses_the_run_until_it_is_answered_and_resumed(acme):
 
     assert refusal(acme.anna.tries_to_approve(page_left_open)) == (412, "stale-version")
     acme.anna.approves(invoice)
-    assert event_names(acme, invoice)[2:5] == ["paused", "investigation-answered", "resumed"]
+    assert event_types(acme, invoice)[2:5] == ["paused", "investigation-answered", "resumed"]
 
 
 def test_an_investigator_gains_sight_and_no_vote(acme):

@@ -1,6 +1,7 @@
 from tests.support.company import ok, refusal
-from tests.support.lifecycle import asks, event_names, grants, on_run, operator, override_request, overrides
+from tests.support.lifecycle import asks, grants, on_run, operator, override_request, overrides
 from tests.support.policies import claim_of, invoice_of, money, payslip_of, step, template
+from tests.support.stored import event_types
 
 
 def test_an_override_approves_under_its_own_name_and_opens_a_review(acme):
@@ -17,7 +18,7 @@ def test_an_override_approves_under_its_own_name_and_opens_a_review(acme):
     assert {(task["state"], task["cancellationReason"]) for task in invoice.workflow["tasks"]} == {
         ("CANCELLED", "OVERRIDDEN")
     }
-    assert event_names(acme, invoice)[-2:] == ["overridden", "approved"]
+    assert event_types(acme, invoice)[-2:] == ["overridden", "approved"]
     assert otto.get(invoice.path).status_code == 404
 
     (waiting,) = ok(acme.audrey.get("/overrides"))["items"]

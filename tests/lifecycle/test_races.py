@@ -11,7 +11,6 @@ from tests.support.company import Company, ok, refusal
 from tests.support.lifecycle import (
     asks,
     delegates,
-    event_names,
     happenings,
     on_investigation,
     operator,
@@ -21,6 +20,7 @@ from tests.support.lifecycle import (
 )
 from tests.support.policies import invoice_of, role, step, template
 from tests.support.races import document_lock, race, table_lock
+from tests.support.stored import event_types
 
 STARTED = ["submitted", "step-activated"]
 
@@ -79,7 +79,7 @@ def test_a_cancellation_that_waited_for_a_resume_is_stale(company, answered):
         "WAITING",
     ]
     assert decisions(company) == [("anna", "PAUSE_FOR_INVESTIGATION"), ("anna", "RESUME")]
-    assert event_names(company, invoice) == [*STARTED, "paused", "investigation-answered", "resumed"]
+    assert event_types(company, invoice) == [*STARTED, "paused", "investigation-answered", "resumed"]
 
 
 def test_a_resume_that_waited_for_a_cancellation_revives_nothing(company, answered):
@@ -94,7 +94,7 @@ def test_a_resume_that_waited_for_a_cancellation_revives_nothing(company, answer
         "CANCELLED",
     ]
     assert decisions(company) == [("anna", "PAUSE_FOR_INVESTIGATION"), ("sam", "CANCEL")]
-    assert event_names(company, invoice) == [*STARTED, "paused", "investigation-answered", "cancelled"]
+    assert event_types(company, invoice) == [*STARTED, "paused", "investigation-answered", "cancelled"]
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ def test_a_revocation_waits_for_the_approval_that_relies_on_the_delegation(compa
     assert (decisions(company), str(decision.acting_for_membership_id)) == ([("carl", "APPROVE")], company.anna.id)
     assert decision.decided_at <= delegation.revoked_at
     assert (runs(company), delegation.version) == ([("APPROVED", 1)], 1)
-    assert event_names(company, invoice) == [*STARTED, "task-decided", "approved"]
+    assert event_types(company, invoice) == [*STARTED, "task-decided", "approved"]
 
 
 def test_an_approval_that_waited_for_a_revocation_finds_no_task(company, deployment, lent):
@@ -126,7 +126,7 @@ def test_an_approval_that_waited_for_a_revocation_finds_no_task(company, deploym
     assert (revoked.status_code, revoked.headers["etag"], refusal(late)) == (204, '"delegation:1"', (404, "not-found"))
     assert [(row.version, row.revoked_at is not None) for row in company.rows("delegations")] == [(1, True)]
     assert (runs(company), tasks(invoice), decisions(company)) == ([("IN_REVIEW", 0)], [("anna", "ACTIONABLE")], [])
-    assert event_names(company, invoice) == STARTED
+    assert event_types(company, invoice) == STARTED
 
 
 def overriding(company, document):
@@ -144,7 +144,7 @@ def test_an_approval_that_waited_for_an_override_is_not_recorded(company):
     assert (runs(company), tasks(invoice)) == ([("APPROVED", 1)], [("anna", "CANCELLED"), ("bo", "CANCELLED")])
     assert decisions(company) == [("otto", "OVERRIDE_APPROVE")]
     assert [row.state for row in company.rows("workflow_overrides")] == ["AWAITING_REVIEW"]
-    assert event_names(company, invoice) == [*STARTED, "overridden", "approved"]
+    assert event_types(company, invoice) == [*STARTED, "overridden", "approved"]
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ def test_an_override_that_waited_for_an_approval_keeps_its_proof(company, approv
     assert (runs(company), decisions(company)) == ([(state, 1)], [("anna", "APPROVE")])
     assert company.rows("workflow_overrides") == []
     assert [row.used_at for row in company.rows("step_up_proofs")] == [None]
-    assert event_names(company, invoice) == [*STARTED, "task-decided", event]
+    assert event_types(company, invoice) == [*STARTED, "task-decided", event]
 
 
 def approving_and_correcting(company, mode):
@@ -184,7 +184,7 @@ def test_an_approval_that_waited_for_a_correction_approves_neither_version(compa
     assert (ok(corrected, 201)["documentVersionNo"], refusal(late)) == (2, (409, "task-not-actionable"))
     assert (runs(company), decisions(company)) == ([("SUPERSEDED", 1), ("IN_REVIEW", 0)], [])
     assert Counter(row.state for row in company.rows("workflow_task_snapshots")) == {"CANCELLED": 2, "ACTIONABLE": 2}
-    assert event_names(company, invoice) == [*STARTED, "superseded", *STARTED]
+    assert event_types(company, invoice) == [*STARTED, "superseded", *STARTED]
 
 
 def test_a_correction_that_waited_for_the_last_approval_changes_nothing(company):
@@ -195,7 +195,7 @@ def test_a_correction_that_waited_for_the_last_approval_changes_nothing(company)
     assert (ok(approved)["workflowState"], refusal(late)) == ("APPROVED", (409, "task-not-actionable"))
     assert (runs(company), decisions(company)) == ([("APPROVED", 1)], [("filip", "APPROVE")])
     assert (len(company.rows("document_versions")), "projectRef" in invoice.read()["content"]) == (1, False)
-    assert event_names(company, invoice) == [*STARTED, "task-decided", "approved"]
+    assert event_types(company, invoice) == [*STARTED, "task-decided", "approved"]
 
 
 def test_an_approval_just_before_a_correction_does_not_count_for_the_new_version(company):
@@ -206,7 +206,7 @@ def test_an_approval_just_before_a_correction_does_not_count_for_the_new_version
     assert (ok(approved)["workflowVersion"], ok(corrected, 201)["documentVersionNo"]) == (1, 2)
     assert (runs(company), decisions(company)) == ([("SUPERSEDED", 2), ("IN_REVIEW", 0)], [("filip", "APPROVE")])
     assert invoice.waiting_for == ["fia", "filip"]
-    assert event_names(company, invoice) == [*STARTED, "task-decided", "superseded", *STARTED]
+    assert event_types(company, invoice) == [*STARTED, "task-decided", "superseded", *STARTED]
 
 
 @pytest.mark.parametrize("first", ["stalled", "successor"])
@@ -242,4 +242,4 @@ def test_two_workers_on_one_escalation_carry_it_out_once(own_deployment, first):
     assert (runs(company), len(invoice.waiting_for)) == ([("IN_REVIEW", 1)], 2)
     assert [(row.state, row.attempt_count) for row in company.rows("jobs")] == [("DONE", 2)]
     assert len(happenings(invoice, "STEP_ESCALATED")) == 1
-    assert event_names(company, invoice) == [*STARTED, "approver-added", "escalated"]
+    assert event_types(company, invoice) == [*STARTED, "approver-added", "escalated"]

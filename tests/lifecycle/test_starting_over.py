@@ -1,8 +1,9 @@
 import pytest
 
 from tests.support.company import Document, ok, refusal
-from tests.support.lifecycle import corrects, delegates, event_names, happenings, on_document, on_run
+from tests.support.lifecycle import corrects, delegates, happenings, on_document, on_run
 from tests.support.policies import invoice_of, owner, role, step, template
+from tests.support.stored import event_types
 
 LINES = [{"amount": "4000.00", "accountRef": "6540", "description": "Cabel"}]
 
@@ -36,7 +37,7 @@ def test_a_material_correction_seals_a_new_version_and_restarts_the_approvals(co
     assert ok(correcting.carl.get(f"{invoice.path}/versions/2/differences"))["changes"] == [
         {"pointer": "/costCenterRef", "field": "costCenterRef", "before": "cc-410", "after": "cc-420"}
     ]
-    assert event_names(correcting, invoice)[-3:] == ["superseded", "submitted", "step-activated"]
+    assert event_types(correcting, invoice)[-3:] == ["superseded", "submitted", "step-activated"]
 
 
 def test_mending_a_lines_wording_keeps_the_version_and_the_approvals(correcting):

@@ -1,6 +1,7 @@
 from tests.support.company import ok
-from tests.support.lifecycle import adds, asks, event_names, happenings, on_investigation, run_timers
+from tests.support.lifecycle import adds, asks, happenings, on_investigation, run_timers
 from tests.support.policies import invoice_of, member, money, step, template
+from tests.support.stored import event_types
 
 REMINDING = {"reminders": ["PT24H", "PT48H"]}
 
@@ -23,7 +24,7 @@ def test_scenario_1_a_rejected_run_reminds_nobody(company):
     run_timers(company.deployment)
 
     assert [task["state"] for task in invoice.workflow["tasks"]] == ["REJECTED", "CANCELLED"]
-    assert "reminder-due" not in event_names(company, invoice)
+    assert "reminder-due" not in event_types(company, invoice)
     assert [job.state for job in company.rows("jobs")] == ["CANCELLED"]
 
 
@@ -33,7 +34,7 @@ def test_each_reminder_goes_out_once_and_moves_no_tag(company):
     counts = []
     for hours in (23, 2, 1, 24, 100):
         later(company, hours=hours)
-        counts.append(event_names(company, invoice).count("reminder-due"))
+        counts.append(event_types(company, invoice).count("reminder-due"))
 
     assert (counts, invoice.workflow["version"]) == ([0, 1, 1, 2, 2], 0)
 
@@ -41,21 +42,21 @@ def test_each_reminder_goes_out_once_and_moves_no_tag(company):
 def test_after_an_outage_only_the_latest_reminder_goes_out(company):
     invoice = escalating(company, {"after": "PT1H", "action": "REMIND"}, notifications=REMINDING)
     later(company, days=7)
-    assert event_names(company, invoice).count("reminder-due") == 1
+    assert event_types(company, invoice).count("reminder-due") == 1
 
 
 def test_someone_who_may_no_longer_decide_is_not_reminded(company):
     invoice = escalating(company, notifications=REMINDING)
     company.changes("anna", status="SUSPENDED")
     later(company, days=7)
-    assert "reminder-due" not in event_names(company, invoice)
+    assert "reminder-due" not in event_types(company, invoice)
 
 
 def test_a_passed_deadline_is_announced_and_counted(acme):
     invoice = acme.erp.submits(invoice_of("400.00 SEK"))
     later(acme, days=3)
 
-    assert event_names(acme, invoice)[-1] == "step-overdue"
+    assert event_types(acme, invoice)[-1] == "step-overdue"
     assert ok(acme.anna.get("/inbox/counts"))["overdue"]["count"] == 1
 
 
@@ -73,7 +74,7 @@ def test_escalations_run_in_order_each_once(company):
     assert (invoice.waiting_for, invoice.workflow["version"]) == (["carl", "cecilia"], 2)
     later(company, days=2)
     assert (invoice.state, invoice.read()["allowedActions"]) == ("DRAFT", ["EDIT", "SUBMIT", "CANCEL"])
-    assert event_names(company, invoice).count("escalated") == 3
+    assert event_types(company, invoice).count("escalated") == 3
 
 
 def test_an_escalation_with_nobody_to_go_to_leaves_the_task_and_says_so(company):

@@ -5,11 +5,9 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 from threading import Barrier
 
 import jsonschema
-import pytest
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 from structlog.testing import capture_logs
 
@@ -18,9 +16,10 @@ from app.outbox.service import delivery
 from app.workers import KafkaSettings
 from tests.outbox.events import announce, approved, backlog, envelopes, feed, send_all, sequences, stream, submitted
 from tests.support.company import ok
+from tests.support.published import SAMPLES, needs_samples
 from tests.workers.running import drain, eventually, running, worker_threads
 
-CLOUDEVENTS = Path(__file__).parents[3] / "shared/samples/cloudevents/cloudevents.json"
+CLOUDEVENTS = SAMPLES / "cloudevents/cloudevents.json"
 TRACE = "00-7d1c04e9b2a6483f9e50c8a31f6b2d77-5a90e1c47b3d6f28-01"
 
 
@@ -57,7 +56,7 @@ def test_an_approval_reaches_kafka_in_order_and_as_the_feed_tells_it(acme, db, k
     assert all(re.fullmatch(r"00-(?!0+-)[0-9a-f]{32}-(?!0+-)[0-9a-f]{16}-00", trace) for trace in traces[:6])
 
 
-@pytest.mark.skipif(not CLOUDEVENTS.exists(), reason="The CloudEvents schema is not in this checkout.")
+@needs_samples
 def test_a_record_fits_the_cloudevents_schema(acme, db, kafka, topic, relay_to):
     submitted(acme)
     drain(db)

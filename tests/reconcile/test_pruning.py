@@ -12,10 +12,11 @@ from app.workers import Workers
 from tests.reconcile.faults import OWN
 from tests.reconcile.operating import approved, in_review, plant, work_off
 from tests.support.company import ok
-from tests.support.lifecycle import asks, event_names, on_investigation, override_request, overrides, resumes
+from tests.support.lifecycle import asks, on_investigation, override_request, overrides, resumes
 from tests.support.lifecycle import operator as override_operator
 from tests.support.policies import invoice_of, step, template
 from tests.support.races import race
+from tests.support.stored import event_types
 
 
 @pytest.fixture
@@ -96,7 +97,7 @@ def test_a_timer_whose_job_was_pruned_is_neither_lost_nor_fired_again(acme, depl
     assert operator.findings(acme) == []
     db.run(UUID(acme.id), lambda tx: jobs.enqueue(tx, job.kind, job.payload, dedupe_key=job.dedupe_key))
     work_off(deployment)
-    assert event_names(acme, invoice).count("step-overdue") == 1
+    assert event_types(acme, invoice).count("step-overdue") == 1
 
 
 def test_an_operation_goes_with_its_rows_a_month_after_it_is_over(acme, db, prunes):

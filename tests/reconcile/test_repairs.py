@@ -8,9 +8,8 @@ from tests.reconcile import faults
 from tests.reconcile.faults import OWN
 from tests.reconcile.operating import approved, attached, in_review, plant, work_off
 from tests.support.company import ok
-from tests.support.lifecycle import event_names
 from tests.support.policies import payslip_of, step, template
-from tests.support.stored import nothing_stored
+from tests.support.stored import event_types, nothing_stored
 
 APPLY = ("--apply", "--reason", "Incident 71.")
 
@@ -55,7 +54,7 @@ def test_a_rearmed_timer_fires_once_and_cannot_be_armed_again(acme, deployment, 
     work_off(deployment)
 
     assert "no timer left" in operator.follows(finding, *APPLY).said
-    assert event_names(acme, invoice).count("step-overdue") == 1
+    assert event_types(acme, invoice).count("step-overdue") == 1
 
 
 def test_a_lost_scan_is_queued_once_and_the_file_is_not_called_clean(acme, operator):

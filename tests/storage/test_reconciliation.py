@@ -1,11 +1,11 @@
 """Operators' queries find nothing in a healthy tenant, and each finds the fault it is for."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-BLUEPRINT = Path(__file__).parents[3] / "shared" / "reference" / "blueprint.txt"
+from tests.support.published import specification
+
 OWN = [
     """select tenant_id, id from workflow_instances where state = 'IN_REVIEW'
        except select tenant_id, workflow_instance_id from workflow_task_snapshots where state = 'ACTIONABLE'""",
@@ -47,9 +47,7 @@ FAULTS = {
 def queries(request):
     if request.param == "own":
         return OWN
-    if not BLUEPRINT.is_file():
-        pytest.skip("the published queries are not beside this checkout")
-    section = BLUEPRINT.read_text(encoding="utf-8").partition("Reconciliation is routine")[2]
+    section = specification().partition("Reconciliation is routine")[2]
     found = re.findall(r"^select\b.*?;", section.replace("\xa0", " "), re.MULTILINE | re.DOTALL)
     assert len(found) == len(OWN)
     return found

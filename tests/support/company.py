@@ -3,6 +3,8 @@
 import copy
 import secrets
 import uuid
+from functools import cache
+from types import SimpleNamespace
 
 from tests.support.sealed import in_clear
 
@@ -245,3 +247,13 @@ class Company:
         """The envelopes that were stored for a document, in order."""
         rows = self.rows("outbox_events", "document_id = %s order by document_event_sequence", document.id)
         return [row.payload for row in rows]
+
+
+def company_under_dev(http):
+    """A new tenant of the running `attestary dev` that `http` calls."""
+
+    @cache
+    def token(subject, scopes=None, acr=None):
+        return http.post("/dev/token", json={"subject": subject, "scopes": scopes}).json()["accessToken"]
+
+    return Company(SimpleNamespace(http=http, token=token))

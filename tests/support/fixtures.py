@@ -3,6 +3,7 @@ import pytest
 from tests.support.company import Company
 from tests.support.deployment import deployed
 from tests.support.policies import standard_template
+from tests.support.servers.receiver import receiving
 
 
 @pytest.fixture(scope="session")
@@ -41,3 +42,9 @@ def acme(company):
     """A fresh tenant with the standard three-step template published."""
     company.publishes(standard_template())
     return company
+
+
+@pytest.fixture
+def receiver():
+    with receiving() as receiver:
+        yield receiver

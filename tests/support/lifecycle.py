@@ -111,9 +111,5 @@ def run_timers(deployment):
         Workers(db, kafka=None, handlers=document_jobs()).drain()
 
 
-def event_names(company, document):
-    return [event["eventType"].removeprefix("attestation.workflow.") for event in company.events(document)]
-
-
 def happenings(document, *types):
     return [event for event in document.history if event["type"] in types]

@@ -3,7 +3,6 @@ import pytest
 from tests.deliveries.office import WITH_MAIL
 from tests.support.company import Company
 from tests.support.deployment import deployed
-from tests.support.servers.receiver import receiving
 
 
 @pytest.fixture(scope="package")
@@ -27,9 +26,3 @@ def db(deployment):
 @pytest.fixture
 def company(deployment):
     return Company(deployment, WITH_MAIL)
-
-
-@pytest.fixture
-def receiver():
-    with receiving() as receiver:
-        yield receiver

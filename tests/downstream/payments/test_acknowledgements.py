@@ -2,9 +2,10 @@ import pytest
 
 from tests.support import paying
 from tests.support.company import ok, pointers, refusal
-from tests.support.lifecycle import event_names, on_document
+from tests.support.lifecycle import on_document
 from tests.support.paying import acknowledges, approval_of, approved, fails, on_case
 from tests.support.policies import document, payslip_of, step, template
+from tests.support.stored import event_types
 from tests.web.support import Visitor
 
 
@@ -97,7 +98,7 @@ def test_a_failure_opens_one_case_that_stays_in_sight_until_the_document_moves_o
 
     assert case_id in set(listed(acme.wanda, state="RECOVERED")) - set(listed(acme.wanda))
     assert refusal(on_case(acme.wanda, case_id, "close")) == (409, "case-resolved")
-    assert [name for name in event_names(acme, invoice) if name.startswith("remediation")] == [
+    assert [name for name in event_types(acme, invoice) if name.startswith("remediation")] == [
         f"remediation-{name}" for name in ("opened", "retried", "opened", "recovered")
     ]
     assert [word for word in ("ACCOUNT_CLOSED", "6540 is", "V-1") if word in str(acme.events(invoice))] == []

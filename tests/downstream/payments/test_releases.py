@@ -5,11 +5,11 @@ import pytest
 
 from tests.support import paying
 from tests.support.company import ok, pointers, refusal
-from tests.support.lifecycle import event_names, happenings, on_document
+from tests.support.lifecycle import happenings, on_document
 from tests.support.paying import IBAN, OTHER_ACCOUNT, acknowledges, approved, releases, remaining, voids
 from tests.support.policies import invoice_of, money, payslip_of
 from tests.support.races import document_lock, race
-from tests.support.stored import access_entries
+from tests.support.stored import access_entries, event_types
 
 
 def test_twenty_releases_of_the_full_amount_at_once_pay_it_once(acme):
@@ -24,7 +24,7 @@ def test_twenty_releases_of_the_full_amount_at_once_pay_it_once(acme):
         (201, None),
         *[(409, "amount-exceeds-approval")] * 19,
     ]
-    assert event_names(acme, invoice).count("payment-released") == 1
+    assert event_types(acme, invoice).count("payment-released") == 1
     assert remaining(invoice) == ["0.00"]
 
 
