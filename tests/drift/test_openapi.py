@@ -24,6 +24,11 @@ def test_every_reference_leads_to_a_valid_schema():
         Draft202012Validator.check_schema(schema)
 
 
+def test_no_schema_is_named_after_its_module():
+    """As happens when two models share a name. Generated clients would then break when a file moves."""
+    assert [name for name in APP.openapi()["components"]["schemas"] if "__" in name] == []
+
+
 def test_every_operation_has_a_name_of_its_own():
     names = [each.described["operationId"] for each in OPERATIONS]
 

@@ -19,7 +19,7 @@ from app.kernel.actor import Actor, Scope
 from app.kernel.canonical import Json
 from app.kernel.model import Model, Text
 from app.policy.model.template import Template
-from app.policy.rules.diff import Difference, differences
+from app.policy.rules.diff import TemplateDifference, differences
 from app.policy.service import current, drafts, exchange
 
 routes = Routes("Policy")
@@ -45,7 +45,7 @@ class TemplateDiff(Model):
     version_no: int
     against_version_no: int | None
     """Null if no version is live, and then everything counts as added."""
-    differences: list[Difference]
+    differences: list[TemplateDifference]
 
 
 @routes.query(f"{VERSION}/diff", Scope.ADMIN, Scope.READ, response=TemplateDiff)

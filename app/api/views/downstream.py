@@ -2,7 +2,7 @@ from typing import Literal
 from uuid import UUID
 
 from app.api.views.actions import Unavailable, allowed, unavailable
-from app.downstream.payments.model import Acknowledgement, CaseState, Cause, Outcome, Release
+from app.downstream.payments.model import Acknowledgement, AcknowledgementOutcome, CaseState, Cause, Release
 from app.downstream.payments.service.reading import ShownCase
 from app.intake.model import Document
 from app.intake.rules.search import Summary
@@ -35,7 +35,7 @@ class AcknowledgementRecord(Model):
     event_id: UUID
     state: str
     applied: bool
-    outcome: Outcome
+    outcome: AcknowledgementOutcome
     """Why it was not applied, unless it was."""
     downstream_ref: str | None
     error_code: str | None
@@ -95,8 +95,8 @@ def acknowledgement_record(received: Acknowledgement) -> AcknowledgementRecord:
         document_version_id=received.document_version_id,
         event_id=received.event_id,
         state=received.state,
-        applied=received.outcome == Outcome.APPLIED,
-        outcome=Outcome(received.outcome),
+        applied=received.outcome == AcknowledgementOutcome.APPLIED,
+        outcome=AcknowledgementOutcome(received.outcome),
         received_at=received.received_at,
         sent_by_membership_id=received.sent_by_membership_id,
         **dict(received.report),

@@ -5,7 +5,7 @@ from app.api.paging import Page
 from app.api.views.common import Person, person
 from app.directory.model.roster import Roster
 from app.kernel.model import Instant, Model
-from app.records.retention.model import ERASED, Item, Obstacle, Outcome, Policy
+from app.records.retention.model import ERASED, DocumentOutcome, Item, Obstacle, Policy
 from app.records.retention.service.erasures import Listed, Preview, Progress
 from app.records.retention.service.holds import Shown
 
@@ -14,7 +14,7 @@ class RetentionPolicyView(Model):
     retention_policy_id: UUID
     document_type: str
     legal_entity_ref: str | None
-    outcome: Outcome | None
+    outcome: DocumentOutcome | None
     keep_for: str
     counted_from: str
     basis: str
@@ -49,7 +49,7 @@ class DueDocument(Model):
     legal_entity_ref: str
     external_ref: str
     display_ref: str | None
-    outcome: Outcome | None
+    outcome: DocumentOutcome | None
     updated_at: Instant
     retention_policy_id: UUID
     kept_because: Obstacle | None
@@ -88,7 +88,7 @@ class ErasureView(Model):
 class ErasureItem(Model):
     document_id: UUID
     retention_policy_id: UUID
-    outcome: Outcome
+    outcome: DocumentOutcome
     erased_at: Instant | None
     kept_because: Obstacle | None
     files: int
@@ -99,7 +99,7 @@ def policy_view(roster: Roster, policy: Policy) -> RetentionPolicyView:
         retention_policy_id=policy.id,
         document_type=policy.document_type,
         legal_entity_ref=policy.legal_entity_ref,
-        outcome=Outcome(policy.outcome) if policy.outcome else None,
+        outcome=DocumentOutcome(policy.outcome) if policy.outcome else None,
         keep_for=policy.keep_for,
         counted_from=policy.counted_from,
         basis=policy.basis,
@@ -152,7 +152,7 @@ def _due_document(listed: Listed) -> DueDocument:
         legal_entity_ref=document.legal_entity_ref,
         external_ref=document.external_ref,
         display_ref=listed.summary.display_ref,
-        outcome=Outcome(candidate.outcome) if candidate.outcome else None,
+        outcome=DocumentOutcome(candidate.outcome) if candidate.outcome else None,
         updated_at=document.updated_at,
         retention_policy_id=candidate.policy_id,
         kept_because=Obstacle(candidate.obstacle) if candidate.obstacle else None,
@@ -178,7 +178,7 @@ def item_view(item: Item) -> ErasureItem:
     return ErasureItem(
         document_id=item.document_id,
         retention_policy_id=item.policy_id,
-        outcome=Outcome(item.outcome),
+        outcome=DocumentOutcome(item.outcome),
         erased_at=item.erased_at,
         kept_because=Obstacle(item.kept_because) if item.kept_because else None,
         files=item.files,

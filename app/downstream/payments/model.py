@@ -90,7 +90,7 @@ class Balance:
         return self.approved - self.released
 
 
-class Outcome(StrEnum):
+class AcknowledgementOutcome(StrEnum):
     APPLIED = "APPLIED"
     REPEATED = "REPEATED"
     BACKWARD = "BACKWARD"

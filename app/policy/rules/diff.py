@@ -17,7 +17,7 @@ Path = tuple[str | int, ...]
 _NAMED_BY: dict[str | int, str] = {"steps": "key", "rules": "key", "preconditions": "code", "tests": "name"}
 
 
-class Difference(Model):
+class TemplateDifference(Model):
     kind: Kind
     step_key: str | None
     rule_key: str | None
@@ -30,13 +30,13 @@ class Difference(Model):
     after: Any
 
 
-def differences(before: Json | None, after: Json) -> list[Difference]:
+def differences(before: Json | None, after: Json) -> list[TemplateDifference]:
     """Defaults are filled in first, so writing one out is no difference, and departing from one shows what it was."""
     old, new = ({} if each is None else Template.model_validate(each).to_json() for each in (before, after))
     found = _compare(old, new, _Place((), ()))
     # A whole entry reads best as its author wrote it.
     return [
-        Difference(
+        TemplateDifference(
             kind=kind,
             step_key=place.step_key,
             rule_key=place.rule_key,

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, StringConstraints, WithJsonSchema
 from app.kernel.model import Code, Model, Name, Ref, fault
 
 
-class Outcome(StrEnum):
+class DocumentOutcome(StrEnum):
     # Also if it has been amended, cancelled or rejected since: it holds an approval that others have acted on.
     APPROVED = "APPROVED"
     REJECTED = "REJECTED"
@@ -56,7 +56,7 @@ class NewPolicy(Model):
     document_type: Code
     legal_entity_ref: Ref | None = None
     """Every entity, if left out."""
-    outcome: Outcome | None = None
+    outcome: DocumentOutcome | None = None
     """Every outcome, if left out."""
     keep_for: Period
     counted_from: CountedFrom = "END_OF_YEAR"
@@ -89,7 +89,7 @@ class Cutoff:
     document_type: str
     legal_entity_ref: str
     # None for a document that is still on its way to one.
-    outcome: Outcome | None
+    outcome: DocumentOutcome | None
     policy_id: UUID
     before: datetime
 
@@ -135,7 +135,7 @@ class Selection(Model):
 
     document_type: Code | None = None
     legal_entity_ref: Ref | None = None
-    outcome: Outcome | None = None
+    outcome: DocumentOutcome | None = None
     document_id: UUID | None = None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from app.records.retention.model import Cutoff, Outcome, Policy
+from app.records.retention.model import Cutoff, DocumentOutcome, Policy
 
 
 def cutoff(keep_for: str, counted_from: str, now: datetime, zone: ZoneInfo) -> datetime:
@@ -30,7 +30,7 @@ def cutoffs(policies: Iterable[Policy], zones: Mapping[str, ZoneInfo], now: date
         by_type[policy.document_type].append(policy)
     for document_type, of_type in by_type.items():
         for entity, zone in zones.items():
-            for outcome in (*Outcome, None):
+            for outcome in (*DocumentOutcome, None):
                 ranked = [
                     (
                         [each.legal_entity_ref, each.outcome].count(None),

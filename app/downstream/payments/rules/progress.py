@@ -4,7 +4,15 @@ from collections.abc import Iterable, Sequence
 
 from app.authz.rules.actors import against_administering, against_scope
 from app.downstream.payments import errors
-from app.downstream.payments.model import FAILED, NOT_STARTED, UNRESOLVED, Case, CaseState, Cause, Outcome
+from app.downstream.payments.model import (
+    FAILED,
+    NOT_STARTED,
+    UNRESOLVED,
+    AcknowledgementOutcome,
+    Case,
+    CaseState,
+    Cause,
+)
 from app.execution.model import Workflow, WorkflowState
 from app.intake.model import Document, PaymentState
 from app.intake.rules import rights
@@ -21,18 +29,24 @@ def furthest(path: Sequence[str], applied: Iterable[str]) -> str:
     return max((state for state in applied if state in path), key=path.index, default=NOT_STARTED)
 
 
-def outcome(document: Document, workflow: Workflow, path: Sequence[str], reached: str, state: str) -> Outcome:
+def outcome(
+    document: Document, workflow: Workflow, path: Sequence[str], reached: str, state: str
+) -> AcknowledgementOutcome:
     """`workflow` is the run that the acknowledged event belongs to. States may be skipped, but never go back."""
     if workflow.state != WorkflowState.APPROVED:
-        return Outcome.LATE if workflow.approval_mode else Outcome.NOT_APPROVED
+        return AcknowledgementOutcome.LATE if workflow.approval_mode else AcknowledgementOutcome.NOT_APPROVED
     if state == FAILED:
         # Leaving a settled state would let a paid document be amended, and its releases voided.
         if rights.is_settled(document):
-            return Outcome.SETTLED
-        return Outcome.REPEATED if document.downstream_state == FAILED else Outcome.APPLIED
+            return AcknowledgementOutcome.SETTLED
+        return (
+            AcknowledgementOutcome.REPEATED if document.downstream_state == FAILED else AcknowledgementOutcome.APPLIED
+        )
     if state == reached:
-        return Outcome.REPEATED
-    return Outcome.APPLIED if furthest(path, (reached, state)) == state else Outcome.BACKWARD
+        return AcknowledgementOutcome.REPEATED
+    return (
+        AcknowledgementOutcome.APPLIED if furthest(path, (reached, state)) == state else AcknowledgementOutcome.BACKWARD
+    )
 
 
 def means_paid(path: Sequence[str], state: str) -> bool:
@@ -46,17 +60,17 @@ def midway(path: Sequence[str]) -> tuple[str, ...]:
     return tuple(state for state in work[:-1] if not means_paid(path, state))
 
 
-def trouble(found: Outcome, state: str) -> Cause | None:
+def trouble(found: AcknowledgementOutcome, state: str) -> Cause | None:
     """What somebody has to look into, also where the document's state does not move."""
-    if found in (Outcome.LATE, Outcome.NOT_APPROVED):
+    if found in (AcknowledgementOutcome.LATE, AcknowledgementOutcome.NOT_APPROVED):
         return Cause.PAID_WITHOUT_APPROVAL if state == PaymentState.PAID else None
     return Cause.FAILED if state == FAILED else None
 
 
-def recovers(failure: Case, found: Outcome, event_type: str) -> bool:
+def recovers(failure: Case, found: AcknowledgementOutcome, event_type: str) -> bool:
     """A repeated state may be an old message arriving twice, so it counts only as the answer to a retry."""
     answers_retry = failure.state == CaseState.RETRYING and event_type == "attestation.workflow.remediation-retried"
-    return found is Outcome.APPLIED or (found is Outcome.REPEATED and answers_retry)
+    return found is AcknowledgementOutcome.APPLIED or (found is AcknowledgementOutcome.REPEATED and answers_retry)
 
 
 def against_closing(actor: Actor, document: Document, case: Case) -> Refusal | None:

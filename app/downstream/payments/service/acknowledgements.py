@@ -5,7 +5,15 @@ from dataclasses import replace
 from uuid import UUID
 
 from app.db.tx import Tx
-from app.downstream.payments.model import FAILED, Acknowledgement, Case, CaseState, Cause, Outcome, Report
+from app.downstream.payments.model import (
+    FAILED,
+    Acknowledgement,
+    AcknowledgementOutcome,
+    Case,
+    CaseState,
+    Cause,
+    Report,
+)
 from app.downstream.payments.rules import progress
 from app.downstream.payments.store import acknowledgements as store
 from app.downstream.payments.store import cases
@@ -43,14 +51,14 @@ def acknowledge(
     )
     store.add(tx, received)
     run.note(
-        "DOWNSTREAM_ACKNOWLEDGED" if outcome is Outcome.APPLIED else "DOWNSTREAM_NOT_APPLIED",
+        "DOWNSTREAM_ACKNOWLEDGED" if outcome is AcknowledgementOutcome.APPLIED else "DOWNSTREAM_NOT_APPLIED",
         downstreamAcknowledgementId=received.id,
         eventId=event_id,
         downstreamState=state,
         outcome=outcome.value,
         **report.to_json(),
     )
-    if outcome is Outcome.APPLIED:
+    if outcome is AcknowledgementOutcome.APPLIED:
         move(run, state)
         if progress.means_paid(path, state):
             _settle(tx, run)
@@ -115,7 +123,7 @@ def _settle(tx: Tx, run: Run) -> None:
 
 
 def _follow_up(tx: Tx, run: Run, received: Acknowledgement, event_type: str) -> Case | None:
-    cause = progress.trouble(Outcome(received.outcome), received.state)
+    cause = progress.trouble(AcknowledgementOutcome(received.outcome), received.state)
     unresolved = {
         each.cause: each
         for each in cases.unresolved(tx, run.document.id)
@@ -123,7 +131,7 @@ def _follow_up(tx: Tx, run: Run, received: Acknowledgement, event_type: str) -> 
     }
     if cause is None:
         failure = unresolved.get(Cause.FAILED)
-        if failure is None or not progress.recovers(failure, Outcome(received.outcome), event_type):
+        if failure is None or not progress.recovers(failure, AcknowledgementOutcome(received.outcome), event_type):
             return None
         return change_case(tx, run, replace(failure, state=CaseState.RECOVERED), "RECOVERED")
     known = unresolved.get(cause)

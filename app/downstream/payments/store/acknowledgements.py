@@ -9,7 +9,7 @@ from app.db import contents
 from app.db.schema import Moment
 from app.db.sql import Sql, mine, param
 from app.db.tx import Row, Tx
-from app.downstream.payments.model import Acknowledgement, Outcome, Report
+from app.downstream.payments.model import Acknowledgement, AcknowledgementOutcome, Report
 from app.downstream.payments.tables import downstream_acknowledgements as acknowledgements
 from app.kernel.actor import Actor
 from app.queries import downstream as queries
@@ -26,7 +26,7 @@ _OF_DOCUMENT = Sql(
 _APPLIED = Sql(
     select(acknowledgements.c.state)
     .where(mine(acknowledgements, "document_id", "workflow_instance_id"))
-    .where(acknowledgements.c.outcome == Outcome.APPLIED.value)
+    .where(acknowledgements.c.outcome == AcknowledgementOutcome.APPLIED.value)
     .distinct()
 )
 _midway = queries.midway().subquery()
@@ -34,7 +34,7 @@ _moved_at = (
     select(func.max(acknowledgements.c.received_at))
     .where(mine(acknowledgements), acknowledgements.c.document_id == _midway.c.document_id)
     .where(acknowledgements.c.workflow_instance_id == _midway.c.workflow_id)
-    .where(acknowledgements.c.outcome == Outcome.APPLIED.value)
+    .where(acknowledgements.c.outcome == AcknowledgementOutcome.APPLIED.value)
     .scalar_subquery()
 )
 _STALLED = Sql(

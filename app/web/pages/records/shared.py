@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from app.db.tx import Tx
 from app.kernel.actor import Role
 from app.policy.service import current as policies
-from app.records.retention.model import Obstacle, Outcome
+from app.records.retention.model import DocumentOutcome, Obstacle
 from app.records.retention.service.access import READERS
 from app.web.language import N_, _, ngettext
 from app.web.page import Page
@@ -17,12 +17,12 @@ pages.nav(N_("Retention"), "/records", group="records", order=80)
 
 PAGE_SIZE = 50
 _OUTCOMES = {
-    Outcome.APPROVED: N_("Approved"),
-    Outcome.REJECTED: N_("Rejected"),
-    Outcome.CANCELLED: N_("Cancelled"),
-    Outcome.WITHDRAWN: N_("Withdrawn"),
-    Outcome.DRAFT: N_("Never submitted"),
-    Outcome.DELETED: N_("Deleted draft"),
+    DocumentOutcome.APPROVED: N_("Approved"),
+    DocumentOutcome.REJECTED: N_("Rejected"),
+    DocumentOutcome.CANCELLED: N_("Cancelled"),
+    DocumentOutcome.WITHDRAWN: N_("Withdrawn"),
+    DocumentOutcome.DRAFT: N_("Never submitted"),
+    DocumentOutcome.DELETED: N_("Deleted draft"),
 }
 _OBSTACLES = {
     Obstacle.LEGAL_HOLD: N_("Under a legal hold"),
