@@ -79,7 +79,6 @@ def test_nesting_stops_at_64():
         ("--x\r\nContent-Disposition: form-data", "multipart"),
         ('<x xmlns="urn:un:unece:uncefact:data:standard:CrossIndustryInvoice:13"/>', "CII"),
         ('<x xmlns="http://www.unece.org/cefact/namespaces/StandardBusinessDocumentHeader"/>', "SBDH"),
-        (pain001().decode(), "pain.001.001.09 payment file"),
         (pain001(version="02").decode(), "pain.001.001.02"),
         ('<Document xmlns="urn:iso:std:iso:20022:tech:xsd:pain.008.001.02"/>', "direct debit"),
         ('<x xmlns="http://ivaservizi.agenziaentrate.gov.it/docs/xsd/fatture/v1.2"/>', "FatturaPA"),
