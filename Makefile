@@ -54,7 +54,7 @@ openapi: .venv/.runtime ## Write openapi/ and the generated pages of docs/
 promise: install openapi ## At a release: record its API and events, which no later change may break
 	$(BIN)/python -m tests.support.compatibility
 
-bench: install ## Measure decisions per second beside pgbench (ARGS="--help" lists the others)
+bench: install ## Measure decisions a second beside other engines, in about 8 minutes (ARGS="--help" lists the others)
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 sbom: | $(UV) ## List the image's Python packages in dist/sbom.cdx.json (CycloneDX)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
+from random import Random
 from threading import Event, Lock
 from typing import TypeVar
 
@@ -75,15 +76,22 @@ def closed_loop(
 
 
 def paced(
-    clients: Sequence[Api], items: Iterable[T], work: Callable[[Api, T], object], per_second: float, seconds: float
+    clients: Sequence[Api],
+    items: Iterable[T],
+    work: Callable[[Api, T], object],
+    per_second: float,
+    seconds: float,
+    chance: Random | None = None,
 ) -> list[tuple[T, float]]:
-    """Begins items at even intervals, and gives each with its seconds.
+    """Begins items at even intervals, or with `chance` at random moments, and gives each with its seconds.
 
     They count from when it should have begun, so a stall is charged to everything that it held up. A load that
     falls far behind is ended at twice its time.
     """
+    numbers = range(round(per_second * seconds))
+    moments = sorted(chance.uniform(0, seconds) if chance else number / per_second for number in numbers)
     started = time.perf_counter()
-    plan = zip((started + number / per_second for number in range(round(per_second * seconds))), items, strict=False)
+    plan = zip((started + moment for moment in moments), items, strict=False)
 
     def on_time(api: Api, planned: tuple[float, T]) -> tuple[T, float]:
         due, item = planned

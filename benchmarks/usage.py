@@ -35,6 +35,11 @@ def resident_megabytes(pid: int, *, peak: bool = False) -> float:
     return int(status.partition("VmHWM:" if peak else "VmRSS:")[2].split()[0]) * 1024 / 1e6
 
 
+def proportional_megabytes(pid: int) -> float:
+    """Like `resident_megabytes`, with each shared page divided among the processes that share it."""
+    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("\nPss:")[2].split()[0]) * 1024 / 1e6
+
+
 def accepted_by(root: int, port: int, client_port: int) -> int | None:
     """Which process under `root` holds the server's end of a loopback connection, if one has accepted it yet."""
     tables = (table for table in (Path("/proc/net/tcp"), Path("/proc/net/tcp6")) if table.exists())

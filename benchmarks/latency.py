@@ -1,0 +1,76 @@
+"""How long an approve and an inbox take when requests arrive at random, whether or not earlier ones are answered."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from threading import Event
+
+from benchmarks.client import Api
+from benchmarks.contest import documents_for, expect
+from benchmarks.load import closed_loop, connected, paced
+from benchmarks.ours import Ours
+from benchmarks.tenant import APPROVERS, Approval, approve_all
+
+APPROVES_PER_INBOX = 5
+# Left waiting for each approver, so that every inbox fills a page.
+_PAGE = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Latencies:
+    """In milliseconds."""
+
+    approve: list[float]
+    inbox: list[float]
+
+
+@dataclass(frozen=True, slots=True)
+class _Approve:
+    approval: Approval
+    after: Event | None
+    done: Event
+
+
+def latencies(ours: Ours, decisions_per_second: float, seconds: float) -> Latencies:
+    """The inboxes are read on top of the decisions."""
+
+    def send(api: Api, request: _Approve | str) -> None:
+        if isinstance(request, str):
+            expect("Tasks in an inbox's page", len(ours.tenant.read(api, request, "/inbox")["items"]), _PAGE)
+            return
+        try:
+            if request.after:
+                request.after.wait()
+            request.approval.send(api)
+        finally:
+            request.done.set()
+
+    with connected(ours.service) as clients:
+        for decided in range(len(APPROVERS)):
+            closed_loop(clients, [route[:decided] for route in ours.submit(clients, _PAGE)], approve_all)
+            ours.decisions += _PAGE * decided
+        routes = ours.submit(clients, documents_for(seconds, decisions_per_second))
+        ours.settle()
+        ours.stage.sql("vacuum analyze")
+        closed_loop(clients, APPROVERS * 3 * len(clients), send)
+        requests, rate = list(_requests(routes)), decisions_per_second * (1 + 1 / APPROVES_PER_INBOX)
+        took = paced(clients, requests, send, rate, len(requests) / rate, random.Random(1))
+    expect(f"Requests answered in twice the time planned, at {rate:.0f} a second", len(took), len(requests))
+    ours.count_as_approved(len(routes))
+    ours.settle()
+    return Latencies(
+        approve=[1000 * each for request, each in took if isinstance(request, _Approve)],
+        inbox=[1000 * each for request, each in took if isinstance(request, str)],
+    )
+
+
+def _requests(routes: list[list[Approval]]) -> Iterator[_Approve | str]:
+    """All first approvals, then all second ones, so that one seldom has to wait for the one before it."""
+    latest: list[Event | None] = [None] * len(routes)
+    for step, approver in enumerate(APPROVERS):
+        for number, route in enumerate(routes):
+            request = _Approve(route[step], latest[number], Event())
+            latest[number] = request.done
+            yield request
+            if (step * len(routes) + number) % APPROVES_PER_INBOX == 0:
+                yield approver
