@@ -49,8 +49,8 @@ def wait_until(done: Callable[[], bool], what: str) -> None:
 
 
 class Contender(ABC):
-    # As many turns as it takes to stop getting faster.
-    warm_up_turns = 1
+    # The first turn is a small one, which finds the rate.
+    warm_up_turns = 2
 
     def __init__(self, title: str) -> None:
         self.title = title
