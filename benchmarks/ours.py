@@ -1,11 +1,11 @@
 """Attestary as a contender, with its workers paused or running."""
 
 import json
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
-from app.workers.kafka_settings import KafkaSettings
 from benchmarks.backlog import catch_up
 from benchmarks.client import Api
 from benchmarks.contest import Contender, Turn, documents_for, expect, timed
@@ -14,6 +14,8 @@ from benchmarks.production import Production, Service
 from benchmarks.tenant import APPROVERS, Approval, Tenant, approve_all
 from tests.support.round_trips import tapped
 from tests.support.servers.kafka import Broker, ExternalBroker, kafka_broker
+
+_TOPIC = f"bench-{secrets.token_hex(6)}"
 
 
 class Ours(Contender):
@@ -57,7 +59,7 @@ class Ours(Contender):
 
     def check(self) -> None:
         approved = "select count(*) from workflow_instances where state = 'APPROVED'"
-        (found,) = self.stage.sql(f"select ({approved}), (select count(*) from decisions)")
+        (found,) = self.stage.sql(f"select ({approved}), (select count(*) from workflow_decisions)")
         expect(f"{self.title}: approved documents and decisions", found, (self.approved, self.decisions))
 
     def round_trips(self) -> list[int]:
@@ -95,7 +97,7 @@ class OursWithWorkers(Ours):
     def check(self) -> None:
         super().check()
         self.settle()
-        sent = {json.loads(record.value)["eventId"] for record in self._broker.read(KafkaSettings.topic, timeout=300)}
+        sent = {json.loads(record.value)["eventId"] for record in self._broker.read(_TOPIC, timeout=300)}
         stored = {event for (event,) in self.stage.sql("select id::text from outbox_events")}
         expect("Events that Kafka lacks", len(stored - sent), 0)
         signed = "select sum(tree_size) from ledger_checkpoints"
@@ -115,5 +117,5 @@ def with_workers(stage: Production, processes: int) -> Iterator[OursWithWorkers]
     with ExitStack() as stack:
         broker, stage = stack.enter_context(kafka_broker()), stage.beside("with_workers")
         service = stack.enter_context(stage.serve(processes))
-        workers = stack.enter_context(stage.work(broker.bootstrap_servers))
+        workers = stack.enter_context(stage.work(broker.bootstrap_servers, kafka_topic=_TOPIC))
         yield OursWithWorkers("Attestary, workers running", stage, service, workers, broker)
