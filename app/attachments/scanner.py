@@ -6,8 +6,6 @@ from contextlib import closing
 from functools import cache
 from typing import IO
 
-from pypdf import PdfWriter
-
 from app.attachments import archives, clamd
 from app.attachments.clamd import Address, NoVerdict, Session
 from app.attachments.model import ScanState, Verdict
@@ -61,6 +59,9 @@ def _failed(engine: str, finding: str) -> Verdict:
 @cache
 def _probes() -> tuple[tuple[bytes, str, str], ...]:
     """Harmless files that no scanner can see in full. One that passes any of them would pass a real one too."""
+    # Only a process that scans needs its memory.
+    from pypdf import PdfWriter
+
     nested = text = b"Attestary checks that this scanner reports what it cannot scan."
     for _ in range(_TOO_DEEP):
         nested = _zipped(nested)

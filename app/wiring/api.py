@@ -1,9 +1,12 @@
 """The API and the pages, put together from settings. Only the commands that serve them pay for importing this."""
 
+import gc
+import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
 from typing import Any
 
+import structlog
 from fastapi import FastAPI
 
 from app.api.application import create_app
@@ -13,10 +16,13 @@ from app.authz.tokens import TokenVerifier
 from app.commands.gateway import Gateway
 from app.kernel.clock import system_clock
 from app.web.signin.providers import Providers, StandIn
-from app.wiring import deliveries, files
+from app.wiring import deliveries, files, telemetry
 from app.wiring.build import open_database
+from app.wiring.logs import configure_logging
 from app.wiring.settings import Settings
 from app.wiring.web import add_pages
+
+log = structlog.get_logger()
 
 
 def build_api(
@@ -46,4 +52,18 @@ def build_api(
                 yield
 
     app.router.lifespan_context = lifespan
+    return app
+
+
+def of_this_process() -> FastAPI:
+    """A child of `serve` starts from nothing but the environment, which its parent has checked."""
+    settings = Settings()
+    configure_logging(settings)
+    app = build_api(settings)
+    telemetry.trace_while_served(app, settings)
+    # What has been loaded stays for good. Searching it for garbage would stop every request for a tenth of a second.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)
+    log.info("api_started", pid=os.getpid())
     return app

@@ -48,7 +48,7 @@ def _explained(host: str, port: int) -> Iterator[None]:
 
 
 def server_config(
-    build: Callable[[], FastAPI], settings: Settings, *, grace_seconds: int, processes: int = 1
+    build: Callable[[], FastAPI] | str, settings: Settings, *, grace_seconds: int, processes: int = 1
 ) -> uvicorn.Config:
     return uvicorn.Config(
         build,

@@ -1,10 +1,7 @@
 """The production processes."""
 
-import os
-
 import structlog
 import uvicorn
-from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
@@ -12,20 +9,21 @@ from app.wiring import checks, http, telemetry
 from app.wiring.build import running_workers
 from app.wiring.errors import CannotRun
 from app.wiring.logs import configure_logging
-from app.wiring.settings import Settings
 from app.wiring.signals import wait_while
 
 log = structlog.get_logger()
 
 # Within the 30 s that Kubernetes allows a pod by default.
 _GRACE_SECONDS = 20
+# By name, so that this process does not load the API, nor a child what only this one needs.
+_API = "app.wiring.api:of_this_process"
 
 
 def serve(host: str, port: int, processes: int) -> None:
     settings = checks.for_serve()
     configure_logging(settings)
     checks.warn_of_misspellings()
-    config = http.server_config(_api_of_this_process, settings, grace_seconds=_GRACE_SECONDS, processes=processes)
+    config = http.server_config(_API, settings, grace_seconds=_GRACE_SECONDS, processes=processes)
     with http.bound(host, port) as listener, telemetry.measuring_api(settings, processes):
         log.info("api_listening", address=http.listen(listener), processes=processes)
         if processes == 1:
@@ -35,18 +33,6 @@ def serve(host: str, port: int, processes: int) -> None:
         supervisor.run()
         if any(child.exitcode == STARTUP_FAILURE for child in supervisor.processes):
             raise CannotRun("An API process could not start. The log above says where it failed.")
-
-
-def _api_of_this_process() -> FastAPI:
-    from app.wiring.api import build_api
-
-    # A child starts from nothing but the environment, which its parent has checked.
-    settings = Settings()
-    configure_logging(settings)
-    app = build_api(settings)
-    telemetry.trace_while_served(app, settings)
-    log.info("api_started", pid=os.getpid())
-    return app
 
 
 def work() -> None:
