@@ -4,11 +4,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from fastapi import Request, Response
+from fastapi.dependencies.utils import request_params_to_args
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 
@@ -16,6 +19,7 @@ from app.api import bodies
 from app.api.call import Call, Services
 from app.api.context import origin_of
 from app.api.errors import IdempotencyKeyRequired, MalformedHeader, PreconditionRequired
+from app.api.lanes import Lanes
 from app.attachments.model import Incoming
 from app.authz.errors import MissingScope
 from app.commands.gateway import Caller
@@ -52,39 +56,42 @@ class _NoFields(Model):
     pass
 
 
-class _Admitted(Request):
-    """Hands FastAPI the body that admission has already read and validated."""
-
-    parsed: Any = None
-
-    async def body(self) -> bytes:
-        return b"{}"
-
-    async def json(self) -> Any:
-        return self.parsed
-
-
 class AdmittingRoute(APIRoute):
     """FastAPI reads the body before any dependency runs, so a dependency could not answer 401 first."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handler = super().get_route_handler()
-
         async def admit_and_handle(request: Request) -> Response:
-            admitted = _Admitted(request.scope, request.receive)
             with ExitStack() as cleanup:
-                admitted.state.call, admitted.parsed = await self._admit(request, cleanup)
-                async with request.app.state.services.transfers if self.terms.streams else nullcontext():
-                    return await handler(admitted)
+                call, body = await self._admit(request, cleanup)
+                arguments = self._parameters(request) | {field.name: body for field in self.dependant.body_params}
+                lanes: Lanes = request.app.state.lanes
+                async with call.services.transfers if self.terms.streams else lanes.turn(call.caller.tenant_slug):
+                    response: Response = await run_in_threadpool(self.endpoint, call, **arguments)
+                    return response
 
         return admit_and_handle
 
-    @property
+    def _parameters(self, request: Request) -> dict[str, Any]:
+        declared, faults = self.dependant, []
+        values: dict[str, Any] = {}
+        for fields, given in (
+            (declared.path_params, request.path_params),
+            (declared.query_params, request.query_params),
+            (declared.header_params, request.headers),
+        ):
+            valid, invalid = request_params_to_args(fields, given)
+            values |= valid
+            faults += invalid
+        if faults:
+            raise RequestValidationError(faults)
+        return values
+
+    @cached_property
     def terms(self) -> Terms:
         terms: Terms = self.endpoint.terms  # type: ignore[attr-defined]
         return terms
 
-    @property
+    @cached_property
     def json_model(self) -> Any:
         """A command without a body still refuses fields, or their sender would take them to have had effect."""
         if self.body_field:

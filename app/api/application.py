@@ -13,6 +13,7 @@ from app.api.call import Services
 from app.api.context import RequestContext
 from app.api.cors import ApiCors
 from app.api.description import describe
+from app.api.lanes import Lanes
 from app.api.routes import ALL_ROUTES
 
 
@@ -39,6 +40,9 @@ def create_app(services: Services | None, cors_origins: Sequence[str] = ()) -> F
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.services = services
+    if services:
+        # Twice its connections, since a request also spends time without one.
+        app.state.lanes = Lanes(2 * services.gateway.db.shares.most, services.gateway.db.pool_timeout)
     problems.install(app)
     for routes in ALL_ROUTES:
         routes.add_to(app)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Response
 from pydantic import BaseModel, BeforeValidator
 
 from app.api.paging import Pager, Paging
@@ -19,6 +19,8 @@ from app.authz.tokens import TokenVerifier
 from app.commands.gateway import Caller, Gateway
 from app.db.idempotency import Attempt, Reply
 from app.db.tx import Tx
+from app.execution.model import Run
+from app.execution.service import sight
 from app.kernel.actor import Actor
 from app.kernel.etag import Tag
 from app.kernel.refusal import Refusal
@@ -106,8 +108,15 @@ class Call:
         act: Callable[[Tx, Actor, T], Reply | Refusal],
         *,
         configures: bool = False,
+        ahead: Callable[[Tx], object] | None = None,
     ) -> Response:
-        return respond(self.services.gateway.write(self.caller, self.attempt, find, act, configures=configures))
+        gateway = self.services.gateway
+        return respond(gateway.write(self.caller, self.attempt, find, act, configures=configures, ahead=ahead))
+
+    def write_on_task(self, task_id: UUID, act: Callable[[Tx, Actor, Run], Reply | Refusal]) -> Response:
+        return self.write_on(
+            lambda tx, actor: sight.lock_by_task(tx, actor, task_id), act, ahead=lambda tx: sight.ask_place(tx, task_id)
+        )
 
     def refuse(self, refusal: Refusal) -> Response:
         """Answer with what an early look found. A replay still comes first, and the refusal goes on record."""
@@ -131,10 +140,5 @@ def respond(answer: Reply) -> Response:
     return Response(answer.body, answer.status, headers, "application/json" if answer.body else None)
 
 
-# Async, so that FastAPI does not spend a thread hop on it.
-async def _admitted(request: Request) -> Call:
-    call: Call = request.state.call
-    return call
-
-
-CurrentCall = Annotated[Call, Depends(_admitted)]
+# Every route's first parameter. Admission passes it; the marker only keeps FastAPI from describing it as a body.
+CurrentCall = Annotated[Call, Depends(lambda: None)]

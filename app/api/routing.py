@@ -43,7 +43,7 @@ class Declared:
 
 
 class Routes:
-    """One group of routes. Their functions are synchronous, and FastAPI runs each in one thread hop."""
+    """One group of routes. Their functions are synchronous, and admission runs each in one thread hop."""
 
     def __init__(self, tag: str, prefix: str = TENANT) -> None:
         self.tag = tag

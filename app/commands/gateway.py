@@ -68,13 +68,15 @@ class Gateway:
         *,
         configures: bool = False,
         for_employee: bool = False,
+        ahead: Callable[[Tx], object] | None = None,
     ) -> Reply:
         """Run a command and commit it with its stored response, or replay the response of an earlier try.
 
         `find` locks what the command is about and refuses what the actor cannot see. `act` decides and stages.
         A refusal that `act` raises discards what was staged; one that it returns commits it.
         `configures` marks a change to the directory or the policy, and `for_employee` a command whose answer
-        may be replayed to someone who sees only their own payslip.
+        may be replayed to someone who sees only their own payslip. `ahead` asks early for what `find` will need, to
+        save a round trip. It locks nothing, since the caller is not yet known to be a member.
         """
 
         def work(tx: Tx, trail: _Trail) -> Reply | Refusal:
@@ -84,6 +86,8 @@ class Gateway:
                 tx.reuse_plans()
                 directory.rely_on_configuration(tx)
             stored = idempotency.claim(tx, caller.identity, attempt)
+            if ahead:
+                ahead(tx)
             roster = directory.roster(tx)
             first_seen = self._admit(tx, caller)
             if roster.tenant.status == "CLOSED" and not caller.keeps_records:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from threading import BoundedSemaphore
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -14,6 +13,7 @@ from psycopg_pool import ConnectionPool
 from pydantic_core import from_json
 
 from app.db.keyring import Keyring
+from app.db.shares import PATIENCE, ShareExhausted, Shares
 from app.db.tx import Tx
 from app.db.wire import OUTDATED, Wire
 from app.kernel.actor import Origin
@@ -69,8 +69,8 @@ class Database:
         self.keyring = Keyring(master_keys)
         self._lock_timeout, self._statement_timeout = lock_timeout, statement_timeout
         # A fifth of the pool is beyond any one tenant, so that a tenant whose commands are stuck stops no other.
-        self._share = max(1, pool_size - max(1, pool_size // 5))
-        self._shares: dict[UUID, BoundedSemaphore] = {}
+        self.shares = Shares(max(1, pool_size - max(1, pool_size // 5)))
+        self.pool_timeout = pool_timeout
         self._pool: ConnectionPool[_Connection] = ConnectionPool(
             libpq_url(url),
             connection_class=_Connection,
@@ -104,15 +104,12 @@ class Database:
         With `snapshot`, the transaction only reads, and all its statements see the same moment.
         `wait` bounds the seconds spent waiting for a connection.
         """
-        share = self._shares.get(tenant_id) or self._shares.setdefault(tenant_id, BoundedSemaphore(self._share))
         with watches.Transaction() as watch:
-            if not share.acquire(timeout=wait or self._pool.timeout):
-                _note_failure("database_unavailable", "TenantShareExhausted")
-                raise Unavailable(headers={"Retry-After": "1"})
             try:
-                return self._retrying(lambda: self._attempt(tenant_id, work, origin, snapshot, wait, watch))
-            finally:
-                share.release()
+                with self.shares.held(tenant_id, wait or self.pool_timeout):
+                    return self._retrying(lambda: self._attempt(tenant_id, work, origin, snapshot, wait, watch))
+            except ShareExhausted:
+                raise unavailable("TenantShareExhausted") from None
 
     def _retrying(self, transaction: Callable[[], T]) -> T:
         for attempt in range(1, ATTEMPTS + 1):
@@ -123,8 +120,7 @@ class Database:
             except (errors.IntegrityError, errors.DataError) as error:
                 raise _as_field_error(error) from error
             except errors.OperationalError as error:
-                _note_failure("database_unavailable", type(error).__name__)
-                raise Unavailable(headers={"Retry-After": "1"}) from error
+                raise unavailable(type(error).__name__) from error
         raise Unavailable(headers={"Retry-After": "1"})
 
     def _attempt(
@@ -136,6 +132,14 @@ class Database:
         wait: float | None,
         watch: watches.Transaction,
     ) -> T:
+        # Nobody is waiting for a worker's answer, so its tenants only share the connections.
+        patience = 0 if origin.channel == BACKGROUND.channel else PATIENCE
+
+        def give_way() -> None:
+            nonlocal patience
+            patience = self.shares.give_way(tenant_id, patience)
+
+        give_way()
         connection = self._pool.getconn(wait)
         watch.connected()
         tx = Tx(
@@ -147,6 +151,7 @@ class Database:
             lock_timeout=self._lock_timeout,
             statement_timeout=self._statement_timeout,
             snapshot=snapshot,
+            give_way=give_way,
         )
         try:
             if connection.plans_are_old():
@@ -171,6 +176,12 @@ class _StaleConnection(Exception):
 
 
 _WORTH_ANOTHER_TRY = (errors.DeadlockDetected, errors.SerializationFailure, _StaleConnection, *OUTDATED)
+
+
+def unavailable(cause: str) -> Unavailable:
+    """The refusal for a database that cannot be had just now, with its cause logged and counted."""
+    _note_failure("database_unavailable", cause)
+    return Unavailable(headers={"Retry-After": "1"})
 
 
 def _note_failure(event: str, cause: str, **more: int) -> None:

@@ -5,9 +5,12 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from uuid import UUID
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap, aes_key_wrap
 
 KEY_BYTES = 32
@@ -29,14 +32,21 @@ class Altered(CannotDecrypt):
     """The bytes are not those that were sealed, or were sealed for another tenant or purpose."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class DataKey:
     tenant_id: UUID
     id: UUID
     material: bytes = field(repr=False)
 
     def derive(self, use: bytes, salt: bytes) -> bytes:
-        return hmac.digest(self.material, use + b"\0" + salt, "sha256")
+        mac = self._mac.copy()
+        mac.update(use + b"\0" + salt)
+        return mac.finalize()
+
+    @cached_property
+    def _mac(self) -> HMAC:
+        """Setting one up costs several times what copying it does."""
+        return HMAC(self.material, SHA256())
 
     def blind(self, use: str, text: str) -> str:
         """Equal texts give equal results, so they can be looked up. Without the key, no guess can be tested."""

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from pydantic_core import to_json
+import orjson
+from pydantic_core import to_jsonable_python
 from sqlalchemy import BindParameter, ClauseElement, ColumnElement, FromClause, Table, Uuid, bindparam, text
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 
@@ -68,7 +69,8 @@ def insert_rows(table: Table, columns: tuple[str, ...], on_conflict: str = "") -
     return Sql(f"insert into {table.name} ({names}) {source} {on_conflict}", writes=True)
 
 
-def replacing(table: Table, columns: Iterable[str]) -> str:
+@cache
+def replacing(table: Table, columns: tuple[str, ...]) -> str:
     """The conflict clause that makes an insert replace the row with the same primary key."""
     key = [column.name for column in table.primary_key]
     changes = ", ".join(f"{column} = excluded.{column}" for column in columns if column not in key)
@@ -86,8 +88,8 @@ def update_row(table: Table, columns: tuple[str, ...]) -> Sql:
 
 
 def as_json(rows: Iterable[Mapping[str, Any]]) -> str:
-    encoded = [
-        {name: "\\x" + value.hex() if isinstance(value, bytes) else value for name, value in row.items()}
-        for row in rows
-    ]
-    return to_json(encoded).decode()
+    return orjson.dumps(list(rows), _json_value, orjson.OPT_NON_STR_KEYS | orjson.OPT_UTC_Z).decode()
+
+
+def _json_value(value: object) -> object:
+    return "\\x" + value.hex() if isinstance(value, bytes) else to_jsonable_python(value)

@@ -68,7 +68,9 @@ class Tx:
         lock_timeout: float,
         statement_timeout: float,
         snapshot: bool = False,
+        give_way: Callable[[], None] = lambda: None,
     ) -> None:
+        """`give_way` is called between round trips, and may wait."""
         self.tenant_id = tenant_id
         self.origin = origin
         self.keyring = keyring
@@ -78,13 +80,14 @@ class Tx:
         # Counts what has happened, which it has not until the commit.
         self.after_commit: list[Callable[[], None]] = []
         self._wire = wire
+        self._give_way = give_way
         self._clock = clock
         self._now: datetime | None = None
         self._timeouts = {
             "lock_timeout": f"{round(lock_timeout * 1000)}ms",
             "statement_timeout": f"{round(statement_timeout * 1000)}ms",
         }
-        self._asked = [self._call(_BEGIN_SNAPSHOT if snapshot else _BEGIN)]
+        self._asked = [self._call(_BEGIN_SNAPSHOT if snapshot else _BEGIN, {})]
         self._pinned = {tenant_id: self.ask_first(_PIN, **self._timeouts)}
         self._staged: list[Statement] = []
         self._appended: dict[Table, list[Values]] = {}
@@ -118,7 +121,7 @@ class Tx:
             self._send_asked()
 
     def ask(self, sql: Sql, **params: Any) -> Later[list[Row]]:
-        call = self._call(sql, **params)
+        call = self._call(sql, params)
         self._asked.append(call)
         if sql.locks:
             self._now = None
@@ -145,7 +148,7 @@ class Tx:
         self.ask(_LOCK_SHARED if shared else _LOCK, key=key)
 
     def stage(self, sql: Sql, **params: Any) -> None:
-        self._staged.append(self._call(sql, **params))
+        self._staged.append(self._call(sql, params))
 
     def insert(self, table: Table, *rows: Values, on_conflict: str = "") -> None:
         """Stage new rows, which all have the same columns."""
@@ -154,7 +157,7 @@ class Tx:
 
     def upsert(self, table: Table, *rows: Values) -> None:
         if rows:
-            self.insert(table, *rows, on_conflict=replacing(table, rows[0]))
+            self.insert(table, *rows, on_conflict=replacing(table, tuple(rows[0])))
 
     def update(self, table: Table, **values: Any) -> None:
         """Stage a change to one row; the values include its key."""
@@ -187,9 +190,9 @@ class Tx:
     def discard(self) -> None:
         """End without effect."""
         if self._wire.connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
-            self._wire.exchange([self._call(_ROLLBACK)])
+            self._wire.exchange([self._call(_ROLLBACK, {})])
 
-    def _call(self, sql: Sql, **params: Any) -> Statement:
+    def _call(self, sql: Sql, params: Values) -> Statement:
         return Statement(sql, {"tenant": self.tenant_id, **params})
 
     def _close_appended(self) -> None:
@@ -204,6 +207,8 @@ class Tx:
         # what was committed during the wait.
         with traces.span("db round trip", attributes={"db.operation.batch.size": len(calls)}):
             self._wire.exchange(calls)
+        if not self.commit_sent:
+            self._give_way()
 
 
 def from_row(kind: type[T], row: Row) -> T:

@@ -1,35 +1,39 @@
 """RFC 8785 canonical JSON and the digests taken over it."""
 
 import hashlib
-import json
 import secrets
 from contextlib import suppress
 from typing import Any
 
+import orjson
 import rfc8785
 
 Json = dict[str, Any]
 
-_sorted_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, sort_keys=True, separators=(",", ":")).encode
-
 
 def canonical(value: Any) -> bytes:
-    if _is_plain(value):
-        # Half a surrogate pair is left to the library, which names the fault.
-        with suppress(UnicodeEncodeError):
-            return _sorted_json(value).encode()
+    # A name that is no string, and half a surrogate pair, are left to the library, which names the fault.
+    with suppress(TypeError):
+        if _is_plain(value):
+            return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
     return rfc8785.dumps(value)
 
 
 def _is_plain(value: Any) -> bool:
     """Whether sorted JSON is its canonical form. They differ only in fractions and in the order of names past ASCII."""
-    if isinstance(value, dict):
-        if not all(isinstance(name, str) and name.isascii() for name in value):
+    waiting = [value]
+    for each in waiting:
+        if isinstance(each, str) or each is None:
+            continue
+        if isinstance(each, dict):
+            if not "".join(each).isascii():
+                return False
+            waiting += each.values()
+        elif isinstance(each, list | tuple):
+            waiting += each
+        elif not (isinstance(each, int) and abs(each) < 2**53):
             return False
-        value = value.values()
-    elif not isinstance(value, list | tuple):
-        return value is None or isinstance(value, str) or (isinstance(value, int) and abs(value) < 2**53)
-    return all(_is_plain(each) for each in value if type(each) is not str)
+    return True
 
 
 def sha256(data: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, WithJsonSchema
@@ -18,6 +19,7 @@ class Span(NamedTuple):
     time: timedelta
 
 
+@lru_cache(1024)
 def span_of(duration: str) -> Span:
     match = _PATTERN.fullmatch(duration)
     if not match or duration.endswith(("P", "T")):

@@ -69,7 +69,7 @@ def reassign_task(call: CurrentCall, task_id: TaskId, body: Reassign) -> Respons
         )
         return run_reply(run, _given(run, new, task_id))
 
-    return call.write_on(lambda tx, actor: sight.lock_by_task(tx, actor, task_id), act)
+    return call.write_on_task(task_id, act)
 
 
 @routes.command(

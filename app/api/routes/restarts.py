@@ -98,7 +98,7 @@ def correct_document(call: CurrentCall, task_id: TaskId, body: Correct) -> Respo
         view = Corrected(**dict(_restarted(run, done.run)), material=done.run is not run, changes=done.changes)
         return run_reply(done.run, view, 201, call.link(f"/workflows/{done.run.workflow.id}"))
 
-    return call.write_on(lambda tx, actor: sight.lock_by_task(tx, actor, task_id), act)
+    return call.write_on_task(task_id, act)
 
 
 @routes.query("/workflows/{workflowId}/migration", Scope.ADMIN, response=MigrationPreview, refusals=_MIGRATING)

@@ -15,7 +15,7 @@ from app.db.tx import Tx
 from app.execution import errors
 from app.execution.model import Decision, Run, TaskState
 from app.execution.rules.decide import Disposition, Verdict
-from app.execution.service import decide, sight
+from app.execution.service import decide
 from app.kernel.actor import Actor, Scope
 from app.kernel.model import Code, Model
 from app.kernel.refusal import Refusal
@@ -91,7 +91,7 @@ def approve_task(call: CurrentCall, task_id: TaskId, body: Approve) -> Response:
         view = Approved(**_decided(run, task_id, decision), next_step=step_ref(run.active_step))
         return run_reply(run, view)
 
-    return call.write_on(lambda tx, actor: sight.lock_by_task(tx, actor, task_id), act)
+    return call.write_on_task(task_id, act)
 
 
 @routes.command("POST", "/tasks/{taskId}/reject", Scope.DECIDE, if_match=TAGS, response=Rejected, refusals=_REFUSALS)
@@ -110,4 +110,4 @@ def reject_task(call: CurrentCall, task_id: TaskId, body: Reject) -> Response:
         view = Rejected(**_decided(run, task_id, decision), resubmission=resubmission)
         return run_reply(run, view)
 
-    return call.write_on(lambda tx, actor: sight.lock_by_task(tx, actor, task_id), act)
+    return call.write_on_task(task_id, act)

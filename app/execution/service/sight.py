@@ -7,9 +7,9 @@ from uuid import UUID
 from app.audit import service as audit
 from app.authz import service as delegations
 from app.authz.model import Relation, Sight
-from app.db.tx import Row, Tx
+from app.db.tx import Later, Row, Tx
 from app.execution.errors import Erased
-from app.execution.model import Aside, Override, Run
+from app.execution.model import Aside, Override, Run, Task
 from app.execution.rules.standing import is_lent
 from app.execution.service import runs
 from app.execution.store import asides
@@ -70,8 +70,16 @@ def lock_overridden_too(tx: Tx, actor: Actor, workflow_id: UUID) -> Run:
     return run
 
 
+def ask_place(tx: Tx, task_id: UUID) -> Later[Row | None]:
+    """A task's run and document never change, so they can be asked for before any lock."""
+    if (Task, task_id) not in tx.memo:
+        tx.memo[Task, task_id] = store.ask_place_of_task(tx, task_id)
+    place: Later[Row | None] = tx.memo[Task, task_id]
+    return place
+
+
 def lock_by_task(tx: Tx, actor: Actor, task_id: UUID) -> Run:
-    place = store.ask_place_of_task(tx, task_id)
+    place = ask_place(tx, task_id)
     # If the delegations have to be loaded, they share this round trip.
     delegations.standing(tx)
     return _lock(tx, actor, place.get(), "TASK", task_id)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -23,12 +24,11 @@ from app.intake.model import Document
 
 T = TypeVar("T")
 
-# Sorts a task without a deadline last.
-
 _IDS = any_(param("ids", ARRAY(Uuid)))
 _COLUMNS: dict[type, list[str]] = {
     kind: [each.name for each in fields(kind) if each.name != "bases"] for kind in (Workflow, Step, Task, Decision)
 }
+_GETTERS = {kind: attrgetter(*names) for kind, names in _COLUMNS.items()}
 _WORKFLOWS = Sql(select(workflows).where(mine(workflows), workflows.c.id == _IDS))
 _LOCATE = Sql(select(workflows.c.id, workflows.c.document_id).where(mine(workflows, "id")))
 _LOCATE_TASK = Sql(
@@ -48,11 +48,11 @@ _DECISIONS = _of_workflows(decisions, "decided_at")
 
 
 def _read(kind: type[T], row: Row, **more: Any) -> T:
-    return kind(**{name: getattr(row, name) for name in _COLUMNS[kind]}, **more)
+    return kind(**dict(zip(_COLUMNS[kind], _GETTERS[kind](row), strict=True)), **more)
 
 
 def _values(item: Workflow | Step | Task | Decision) -> dict[str, Any]:
-    values = {name: getattr(item, name) for name in _COLUMNS[type(item)]}
+    values = dict(zip(_COLUMNS[type(item)], _GETTERS[type(item)](item), strict=True))
     return values | {"sort_at": item.sort_at} if isinstance(item, Task) else values
 
 

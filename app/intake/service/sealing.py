@@ -109,6 +109,8 @@ def keep_unroutable(
 
 def save(tx: Tx, before: Document, after: Document) -> Document:
     """Stage what a run has done to its document. The tag moves unless only its participants changed."""
+    if after is before:
+        return after
     if replace(after, participants=before.participants) != before:
         after = replace(after, updated_at=tx.now, version=before.version + 1)
     store.save(tx, before, after)
