@@ -24,7 +24,7 @@ def test_the_wire_counts_each_wait_for_the_server(deployment):
         assert wire.during(lambda: pipelined(one_by_one))[1] == 3
 
 
-def test_an_approve_takes_at_most_six_round_trips(deployment, clock):
+def test_an_approve_takes_three_round_trips_and_at_most_six(deployment, clock):
     clock.freeze("2031-03-03T10:00:00Z")
     acme = acme_with_payroll(deployment)
     acme.syncs(exchangeRates=[{"date": "2031-03-03", "from": "EUR", "to": "SEK", "rate": "11.00"}])
@@ -42,3 +42,4 @@ def test_an_approve_takes_at_most_six_round_trips(deployment, clock):
 
     assert (invoice.state, payslip.state) == ("APPROVED", "APPROVED")
     assert all(0 < count <= 6 for count in counts.values()), counts
+    assert counts["fia"] == 3
