@@ -54,8 +54,6 @@ def _inside(tx: Tx, slug: str) -> Iterator[None]:
         raise NotFound
     platform = tx.tenant_id
     tx.switch_tenant(tenant_id)
-    # The new pin is staged like a write, and what follows reads.
-    tx.flush()
     yield
     tx.switch_tenant(platform)
 

@@ -84,9 +84,8 @@ def every_key(tx: Tx) -> list[DataKey]:
     if (newest := tx.newest_data_key()) is None:
         return []
     if newest.id not in tx.keyring.up_to:
-        rows = tx.rows(_KEYS) if newest.generation > 1 else [newest]
         tx.keyring.up_to[newest.id] = [
-            tx.keyring.unwrap(tx.tenant_id, row.id, row.master_key_id, row.wrapped) for row in rows
+            tx.keyring.unwrap(tx.tenant_id, row.id, row.master_key_id, row.wrapped) for row in tx.rows(_KEYS)
         ]
     return tx.keyring.up_to[newest.id]
 

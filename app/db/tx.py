@@ -88,7 +88,7 @@ class Tx:
             "statement_timeout": f"{round(statement_timeout * 1000)}ms",
         }
         self._asked = [self._call(_BEGIN_SNAPSHOT if snapshot else _BEGIN, {})]
-        self._pinned = {tenant_id: self.ask_first(_PIN, **self._timeouts)}
+        self._pinned = self.ask_first(_PIN, **self._timeouts)
         self._staged: list[Statement] = []
         self._appended: dict[Table, list[Values]] = {}
 
@@ -101,9 +101,8 @@ class Tx:
         return self._now
 
     def newest_data_key(self) -> Row | None:
-        """As of the transaction's start. A tenant that it has created has none."""
-        pinned = self._pinned.get(self.tenant_id)
-        return pinned.get() if pinned else None
+        """As of when the tenant was pinned. One that the transaction creates has none."""
+        return self._pinned.get()
 
     def reuse_plans(self) -> None:
         """For work that finds its rows by key, where no parameter's value could give a better plan.
@@ -174,10 +173,10 @@ class Tx:
         self._send_asked()
 
     def switch_tenant(self, tenant_id: UUID) -> None:
-        """Continue in another tenant. Only creating a tenant needs it."""
-        self._close_appended()
+        """Continue in another tenant, as the platform's commands do. What has been staged is sent first."""
+        self.flush()
         self.tenant_id = tenant_id
-        self.stage(_PIN, **self._timeouts)
+        self._pinned = self.ask_first(_PIN, **self._timeouts)
 
     def commit(self) -> None:
         self._close_appended()

@@ -9,7 +9,8 @@ from tests.support import lifecycle
 from tests.support.commands import attestary
 from tests.support.company import Company, ok, pointers, refusal
 from tests.support.deployment import MASTER_KEY
-from tests.support.policies import invoice_of, step, template
+from tests.support.policies import invoice_of, payslip_of, step, template
+from tests.support.stored import acme_with_payroll
 
 
 def platform(company, method="GET", slug=None, **body):
@@ -21,6 +22,17 @@ def platform(company, method="GET", slug=None, **body):
 
 def change(company, **body):
     return platform(company, "PATCH", reason="Asked for by the customer.", **body)
+
+
+def test_a_change_of_standing_keeps_the_data_key_and_so_finds_restricted_documents(deployment):
+    acme, content = acme_with_payroll(deployment), {"supplierRef": "agency", "displayRef": "Quokka-7"}
+    ok(acme.pia.tries_to_submit(payslip_of("1.00 SEK", **content)), 201)
+
+    ok(change(acme, quotas={"documentsPerMonth": 5000}))
+
+    assert len(ok(acme.pia.get("/documents", q="quokka"))["items"]) == 1
+    assert refusal(acme.pia.tries_to_submit(payslip_of("1.00 SEK", **content))) == (409, "possible-duplicate")
+    assert len(acme.rows("data_keys")) == 1
 
 
 def test_a_suspension_holds_in_every_process_and_loses_nothing(acme, deployment):
