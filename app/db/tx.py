@@ -74,6 +74,7 @@ class Tx:
         self.tenant_id = tenant_id
         self.origin = origin
         self.keyring = keyring
+        self.is_snapshot = snapshot
         self.commit_sent = False
         # What modules keep for the length of the transaction, by a key of their own.
         self.memo: dict[object, Any] = {}

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Literal
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Integer, Text, Uuid, func, or_, select, true, tuple_
+from sqlalchemy import ARRAY, FromClause, Integer, ScalarSelect, Text, Uuid, func, select, true, tuple_
 
 from app.authz.model import Delegation
 from app.db.schema import Moment
@@ -15,13 +16,15 @@ from app.db.tx import Row, Tx
 from app.execution.model import Run, Task, WorkflowState
 from app.execution.rules import actions
 from app.execution.rules.standing import delegation_for
-from app.execution.service import runs, sight
+from app.execution.service import runs
 from app.execution.tables import workflow_instances as workflows
 from app.execution.tables import workflow_step_snapshots as steps
 from app.execution.tables import workflow_task_snapshots as tasks
+from app.intake.service import access
 from app.intake.tables import documents
 from app.kernel.actor import Actor
 from app.kernel.model import Code, Instant, Model, Name, Ref
+from app.queries.recent_runs import RecentRuns, chain_end
 from app.queries.scan import scan
 
 State = Literal["actionable", "blocked", "paused"]
@@ -32,29 +35,9 @@ COUNTED = 200
 _START: Position = (datetime.min.replace(year=2, tzinfo=UTC), UUID(int=0))
 _END = datetime.max.replace(year=9998, tzinfo=UTC)
 
-# The top of each assignee's own index range, merged. One condition over all of them would sort every task they have.
-_assignees = func.unnest(param("assignees", ARRAY(Uuid))).table_valued("id").render_derived()
-_filters = {"document_type": documents, "legal_entity_ref": documents, "purpose": steps}
-_top = (
-    select(tasks.c.id, tasks.c.sort_at, tasks.c.workflow_instance_id, workflows.c.document_id)
-    .where(mine(tasks), tasks.c.assigned_membership_id == _assignees.c.id, tasks.c.state == "ACTIONABLE")
-    .where(tuple_(tasks.c.sort_at, tasks.c.id) > tuple_(param("after_at", Moment), param("after_id", Uuid)))
-    .where(tasks.c.sort_at < param("due_before", Moment))
-    .where(mine(workflows), workflows.c.id == tasks.c.workflow_instance_id)
-    .where(mine(documents), documents.c.id == workflows.c.document_id)
-    .where(mine(steps), steps.c.id == tasks.c.step_snapshot_id)
-    .where(*(or_(param(name, Text).is_(None), table.c[name] == param(name, Text)) for name, table in _filters.items()))
-    .order_by(tasks.c.sort_at, tasks.c.id)
-    .limit(param("limit", Integer))
-    .correlate(_assignees)
-    .lateral()
-)
-_CANDIDATES = Sql(
-    select(_top)
-    .select_from(_assignees.join(_top, true()))
-    .order_by(_top.c.sort_at, _top.c.id)
-    .limit(param("limit", Integer))
-)
+_FILTERS = ("document_type", "legal_entity_ref", "purpose")
+
+_recent = RecentRuns()
 
 
 class Filter(Model):
@@ -79,6 +62,40 @@ class Item:
         return "blocked" if self.actions["REJECT"] else "actionable"
 
 
+@cache
+def _candidates(filters: tuple[str, ...]) -> Sql:
+    """The top of each assignee's own index range, merged. One condition over all would sort every task they have.
+
+    The other tables are read in subqueries, since a join would let the planner start from them.
+    """
+    assignees = func.unnest(param("assignees", ARRAY(Uuid))).table_valued("id").render_derived()
+    top = (
+        select(tasks.c.id, tasks.c.sort_at, tasks.c.workflow_instance_id)
+        .where(mine(tasks), tasks.c.assigned_membership_id == assignees.c.id, tasks.c.state == "ACTIONABLE")
+        .where(tuple_(tasks.c.sort_at, tasks.c.id) > tuple_(param("after_at", Moment), param("after_id", Uuid)))
+        .where(tasks.c.sort_at < param("due_before", Moment))
+        .where(*(_of_task(name) == param(name, Text) for name in filters))
+        .order_by(tasks.c.sort_at, tasks.c.id)
+        .limit(param("limit", Integer))
+        .correlate(assignees)
+        .lateral()
+    )
+    merged = select(top).select_from(assignees.join(top, true())).order_by(top.c.sort_at, top.c.id)
+    page = merged.limit(param("limit", Integer)).subquery()
+    placed = select(page, _document_of(page).label("document_id")).offset(0).subquery()
+    return Sql(select(placed, chain_end(placed.c.document_id)).order_by(placed.c.sort_at, placed.c.id))
+
+
+def _document_of(task: FromClause) -> ScalarSelect[UUID]:
+    found = select(workflows.c.document_id).where(mine(workflows), workflows.c.id == task.c.workflow_instance_id)
+    return found.correlate(task).scalar_subquery()
+
+
+def _of_task(name: str) -> ScalarSelect[str]:
+    table, key = (steps, tasks.c.step_snapshot_id) if name in steps.c else (documents, _document_of(tasks))
+    return select(table.c[name]).where(mine(table), table.c.id == key).correlate(tasks).scalar_subquery()
+
+
 def inbox(
     tx: Tx, actor: Actor, wanted: Filter, state: State | None, after: Position | None, limit: int
 ) -> tuple[list[Item], Position | None]:
@@ -86,22 +103,21 @@ def inbox(
     world = runs.world(tx)
     delegators = {each.delegator_membership_id for each in world.delegations.held_by(actor.membership_id, world.now)}
     assignees = [actor.membership_id] * (wanted.source != "delegated") + list(delegators) * (wanted.source != "own")
-    given = {name: getattr(wanted, name) for name in _filters} | {
-        "assignees": assignees,
-        "due_before": wanted.due_before or _END,
-    }
+    filters = {name: value for name in _FILTERS if (value := getattr(wanted, name)) is not None}
+    statement = _candidates(tuple(filters))
+    given = filters | {"assignees": assignees, "due_before": wanted.due_before or _END}
+    tx.reuse_plans()
 
     def fetch(position: Position | None, size: int) -> list[Row]:
         after_at, after_id = position or _START
-        return tx.rows(_CANDIDATES, after_at=after_at, after_id=after_id, limit=size, **given)
+        return tx.rows(statement, after_at=after_at, after_id=after_id, limit=size, **given)
 
     def judge(rows: Sequence[Row]) -> Iterator[Item | None]:
-        loaded = runs.load(tx, {row.workflow_instance_id: row.document_id for row in rows})
-        for row in rows:
-            run = loaded[row.workflow_instance_id]
+        for row, run in zip(rows, _recent.load(tx, rows), strict=True):
             task = run.tasks[row.id]
-            delegation = delegation_for(run, task, actor.membership_id, world)
-            if (delegation or task.assigned_membership_id == actor.membership_id) and sight.of_run(tx, actor, run):
+            own = task.assigned_membership_id == actor.membership_id
+            delegation = None if own else delegation_for(run, task, actor.membership_id, world)
+            if (own or delegation) and access.sight(actor, run.document, lent=not own):
                 item = Item(run, task, delegation, actions.on_task(run, task, actor, world))
                 yield item if state in (None, item.state) else None
             else:

@@ -115,6 +115,7 @@ def search(tx: Tx, actor: Actor, wanted: Search, after: UUID | None, limit: int)
     keys = secrets.every_key(tx)
     blind = {f"blind{index}": blinding.sought(keys, low) for index, (low, _) in enumerate(ranges)}
     who = reader(tx, actor)
+    tx.reuse_plans()
     statement, given = _check(tuple(equal), len(ranges)), equal | bounds | blind | who
     leads = [*_leads_by_column(equal), *leads_to_visible(who)]
     leads += [[Between(*pair), Among(terms.c.term, each)] for pair, each in zip(ranges, blind.values(), strict=True)]

@@ -6,7 +6,7 @@ from fastapi import Query, Response
 from app.api.call import CurrentCall
 from app.api.paging import Page, Paging, Parameters
 from app.api.routing import Routes
-from app.api.views.inbox import InboxItem, inbox_item
+from app.api.views.inbox import InboxItem, inbox_items
 from app.db.tx import Tx
 from app.execution.model import Acknowledgement, Investigation
 from app.execution.service import runs
@@ -65,7 +65,7 @@ def get_inbox(call: CurrentCall, parameters: Annotated[InboxParameters, Query()]
         items, last = inbox.inbox(tx, actor, parameters, state, pager.after_moment, pager.limit)
         for item in items:
             access.note_read(tx, item.run.document, "INBOX")
-        return Page[InboxItem](items=[inbox_item(item, actor, world) for item in items], next_cursor=pager.cursor(last))
+        return Page[InboxItem](items=inbox_items(items, actor, world), next_cursor=pager.cursor(last))
 
     return call.read(query)
 

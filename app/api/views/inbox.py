@@ -82,7 +82,12 @@ def document_brief(run: Run) -> DocumentBrief:
     )
 
 
-def inbox_item(item: Item, actor: Actor, world: World) -> InboxItem:
+def inbox_items(items: list[Item], actor: Actor, world: World) -> list[InboxItem]:
+    actor = with_every_scope(actor)
+    return [_inbox_item(item, actor, world) for item in items]
+
+
+def _inbox_item(item: Item, actor: Actor, world: World) -> InboxItem:
     run, task, roster = item.run, item.task, world.roster
     step = run.step_of(task)
     plan = run.plan_of(step)
@@ -103,7 +108,7 @@ def inbox_item(item: Item, actor: Actor, world: World) -> InboxItem:
         assignment_reason=assignment_reason(task, actor.membership_id, roster),
         delegation_id=item.delegation.id if item.delegation else None,
         acting_for=person(roster, task.assigned_membership_id) if item.delegation else None,
-        can_reassign=handover.against_reassigning(run, task, with_every_scope(actor), world) is None,
+        can_reassign=handover.against_reassigning(run, task, actor, world) is None,
         can_bulk=item.state == "actionable" and bulk.against_bulk(run, task, None, world) is None,
         can_edit="CORRECT" in allowed(item.actions),
         correctable_fields=list(plan.correctable_fields),
