@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Generic, TypeVar
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Boolean, Integer, Table, Text, Uuid, any_, or_, select
+from sqlalchemy import Integer, Table, Uuid, or_, select, true
 
 from app.authz.model import Sight
 from app.db.sql import Sql, mine, param
@@ -22,24 +23,27 @@ from app.queries.visible import VISIBLE, reader
 A = TypeVar("A", bound=Aside)
 
 
-def _page(table: Table, *own_columns: str) -> Sql:
+# Each kind's table, and the columns that make one a member's own.
+_KINDS: dict[type, tuple[Table, tuple[str, ...]]] = {
+    Investigation: (tables.workflow_investigations, ("investigator_membership_id",)),
+    Override: (tables.workflow_overrides, ("requested_by_membership_id", "confirmed_by_membership_id")),
+    Acknowledgement: (tables.payslip_acknowledgements, ("employee_membership_id",)),
+}
+
+
+@cache
+def _page(table: Table, own_columns: tuple[str, ...], states: frozenset[str], *, own_only: bool) -> Sql:
+    """The states are in its text, so that a prepared statement can use the index of the open ones."""
     own = or_(*(table.c[column] == param("reader", Uuid) for column in own_columns))
     return Sql(
         select(table, workflows.c.document_id)
-        .where(mine(table), table.c.id > param("after", Uuid), table.c.state == any_(param("states", ARRAY(Text))))
-        .where(or_(~param("own_only", Boolean), own))
+        .where(mine(table), table.c.id > param("after", Uuid), table.c.state.in_(sorted(states)))
+        .where(own if own_only else true())
         .where(mine(workflows), workflows.c.id == table.c.workflow_instance_id)
         .where(mine(documents), documents.c.id == workflows.c.document_id, VISIBLE)
         .order_by(table.c.id)
         .limit(param("limit", Integer))
     )
-
-
-_PAGES: dict[type, Sql] = {
-    Investigation: _page(tables.workflow_investigations, "investigator_membership_id"),
-    Override: _page(tables.workflow_overrides, "requested_by_membership_id", "confirmed_by_membership_id"),
-    Acknowledgement: _page(tables.payslip_acknowledgements, "employee_membership_id"),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +63,7 @@ def page(
     *,
     own_only: bool = False,
 ) -> tuple[list[Found[A]], UUID | None]:
-    given = {"states": list(states), "own_only": own_only, **reader(tx, actor)}
+    statement, given = _page(*_KINDS[kind], frozenset(states), own_only=own_only), reader(tx, actor)
 
     def judge(rows: Sequence[Row]) -> Iterator[Found[A] | None]:
         loaded = runs.load(tx, {row.workflow_instance_id: row.document_id for row in rows})
@@ -74,7 +78,7 @@ def page(
             )
 
     return scan(
-        lambda start, size: tx.rows(_PAGES[kind], after=start or UUID(int=0), limit=size, **given),
+        lambda start, size: tx.rows(statement, after=start or UUID(int=0), limit=size, **given),
         judge,
         lambda row: row.id,
         after,

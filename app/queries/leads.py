@@ -23,8 +23,7 @@ _BEFORE, _SIZE = param("before", Uuid), param("size", Integer)
 _LARGEST_STEP = 5000
 # A range of up to so many different terms, such as the days of a quarter, is read term by term.
 _FEW_TERMS = 100
-# A range of more is read whole and sorted, if it is short or once looking for its documents has cost as much.
-_SHORT_RANGE = 10_000
+# A range of more is read whole and sorted, if that is cheaper than checking the documents of another lead.
 _ENTRIES_FOR_A_DOCUMENT = 20
 
 
@@ -104,11 +103,6 @@ def follow(
     short: set[Between] = set()
     before, size, counted_to, passed = after or UUID(int=2**128 - 1), limit, 0, 0
     while True:
-        most = max(_SHORT_RANGE, passed * _ENTRIES_FOR_A_DOCUMENT)
-        if most >= 2 * counted_to:
-            counts = {each: _ask_count(tx, each, most) for each in _ranges(leads) if each not in short}
-            short |= {each for each, entries in counts.items() if entries.get() < most}
-            counted_to = most
         usable = [lead for lead in leads if short.issuperset(_ranges([lead]))]
         asked = [[_ask_newest(tx, part, before, size) for part in lead] for lead in usable]
         steps = [_step(parts, size) for parts in asked or [[tx.ask(_NEWEST, before=before, size=size)]]]
@@ -117,6 +111,12 @@ def follow(
         if reach is None or len(rows) == limit:
             return rows
         before, passed, size = reach, passed + size, min(size * 3, _LARGEST_STEP)
+        # At the rate of matches so far.
+        still_to_check = (limit - len(rows)) * passed // (len(rows) + 1)
+        if (most := still_to_check * _ENTRIES_FOR_A_DOCUMENT) > 2 * counted_to:
+            counts = {each: _ask_count(tx, each, most) for each in _ranges(leads) if each not in short}
+            short |= {each for each, entries in counts.items() if entries.get() < most}
+            counted_to = most
 
 
 def _term_by_term(tx: Tx, leads: Sequence[Lead]) -> list[Lead]:

@@ -1,8 +1,8 @@
 """The runs that inboxes have shown lately, kept because people come back to much the same page.
 
-Whatever changes a document or its runs commits with an entry in the document's audit chain. So a copy is used only
-while the chain ends in the hash that it was read at. Who may see or decide it is judged anew each time, and no command
-reads from here. Requests share a copy, so none may change it.
+Whatever changes what an inbox shows of a run commits with an entry in the document's audit chain. So a copy is used
+only while the chain ends in the hash that it was read at. Who may see or decide it is judged anew each time, and no
+command reads from here. Requests share a copy, so none may change it.
 """
 
 from collections import OrderedDict

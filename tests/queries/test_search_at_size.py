@@ -111,7 +111,7 @@ def test_a_search_does_not_read_the_documents_it_passes_over(crowded, ref, wante
 
 
 def test_the_pages_hold_every_match_once_whichever_condition_leads(crowded, monkeypatch):
-    monkeypatch.setattr(leads, "_SHORT_RANGE", 50)
+    monkeypatch.setattr(leads, "_ENTRIES_FOR_A_DOCUMENT", 2)
     monkeypatch.setattr(leads, "_LARGEST_STEP", 400)
     words = {
         "every7 every31": lambda n: n % 217 == 0,

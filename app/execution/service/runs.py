@@ -1,6 +1,6 @@
 """Loading a run, and saving what a rule has done to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 from uuid import UUID
@@ -53,8 +53,14 @@ def load(tx: Tx, documents_by_workflow: dict[UUID, UUID]) -> dict[UUID, Run]:
 
 
 def latest(tx: Tx, document: Document) -> Run | None:
-    workflow = store.latest_of(tx, document.id) if document.current_version_no else None
-    return load(tx, {workflow.id: document.id})[workflow.id] if workflow else None
+    return latest_of_each(tx, [document]).get(document.id)
+
+
+def latest_of_each(tx: Tx, documents: Iterable[Document]) -> dict[UUID, Run]:
+    """By document. One that was never submitted is left out."""
+    asked = [store.ask_latest(tx, each.id) for each in documents if each.current_version_no]
+    places = {place.id: place.document_id for each in asked if (place := each.get())}
+    return {run.document.id: run for run in load(tx, places).values()} if places else {}
 
 
 def acknowledgement_of(tx: Tx, run: Run) -> Acknowledgement | None:

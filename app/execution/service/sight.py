@@ -33,7 +33,11 @@ def of_run(tx: Tx, actor: Actor, run: Run) -> Sight | None:
 
 
 def of_documents(tx: Tx, actor: Actor, documents: Iterable[Document]) -> list[Seen]:
-    sights = ((each, access.sight(actor, each, lent=_lent_unless_seen(tx, actor, each))) for each in documents)
+    documents = list(documents)
+    unseen = (each for each in documents if access.sight(actor, each) is not Sight.FULL)
+    latest = runs.latest_of_each(tx, [each for each in unseen if _may_be_lent(tx, actor, each)])
+    lent = {key for key, run in latest.items() if is_lent(run, actor.membership_id, runs.world(tx))}
+    sights = ((each, access.sight(actor, each, lent=each.id in lent)) for each in documents)
     return [Seen(document, found) for document, found in sights if found]
 
 
@@ -145,11 +149,15 @@ def _lent_unless_seen(tx: Tx, actor: Actor, document: Document) -> bool:
 
 def _lent(tx: Tx, actor: Actor, document: Document, at_hand: Run | None) -> bool:
     """Whether a delegation covers a task in the run at hand or in the document's latest."""
-    world = runs.world(tx)
-    held = world.delegations.held_by(actor.membership_id, world.now)
-    if not any(Relation.ASSIGNEE in document.relations(each.delegator_membership_id) for each in held):
+    if not _may_be_lent(tx, actor, document):
         return False
+    world = runs.world(tx)
     if at_hand and is_lent(at_hand, actor.membership_id, world):
         return True
     latest = runs.latest(tx, document)
     return latest is not None and is_lent(latest, actor.membership_id, world)
+
+
+def _may_be_lent(tx: Tx, actor: Actor, document: Document) -> bool:
+    held = delegations.standing(tx).held_by(actor.membership_id, tx.now)
+    return any(Relation.ASSIGNEE in document.relations(each.delegator_membership_id) for each in held)

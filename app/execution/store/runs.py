@@ -36,7 +36,12 @@ _LOCATE_TASK = Sql(
         mine(tasks, "id"), mine(workflows), workflows.c.id == tasks.c.workflow_instance_id
     )
 )
-_LATEST = Sql(select(workflows).where(mine(workflows, "document_id")).order_by(workflows.c.run_no.desc()).limit(1))
+_LATEST = Sql(
+    select(*workflows.c["id", "document_id"])
+    .where(mine(workflows, "document_id"))
+    .order_by(workflows.c.run_no.desc())
+    .limit(1)
+)
 
 
 def _of_workflows(table: Table, order: str) -> Sql:
@@ -65,9 +70,9 @@ def ask_place_of_task(tx: Tx, task_id: UUID) -> Later[Row | None]:
     return tx.ask_first(_LOCATE_TASK, id=task_id)
 
 
-def latest_of(tx: Tx, document_id: UUID) -> Workflow | None:
-    row = tx.first(_LATEST, document_id=document_id)
-    return _read(Workflow, row) if row else None
+def ask_latest(tx: Tx, document_id: UUID) -> Later[Row | None]:
+    """The `id` and `document_id` of its newest workflow."""
+    return tx.ask_first(_LATEST, document_id=document_id)
 
 
 def ask_runs(tx: Tx, ids: list[UUID], documents: Later[dict[UUID, Document]]) -> Later[dict[UUID, Run]]:
