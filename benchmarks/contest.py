@@ -1,5 +1,6 @@
 """Contenders take turns at the same job, so that a change in the machine's mood falls on all of them alike."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +11,9 @@ from benchmarks.load import CLIENTS
 from benchmarks.tenant import APPROVERS
 from benchmarks.usage import cpu_seconds
 
-_SETTLE_SECONDS = 120
+# Documents that go first in a turn, untimed. `vacuum analyze` makes each connection plan its statements again.
+LEAD_IN = 2 * CLIENTS
+_SETTLE_SECONDS, _QUIET_SECONDS = 120, 2
 
 
 @dataclass(slots=True)
@@ -48,6 +51,14 @@ def wait_until(done: Callable[[], bool], what: str) -> None:
         time.sleep(0.02)
 
 
+def quieten(pids: Sequence[int]) -> None:
+    """Gives what these processes do in the background a moment to end, so that it falls in nobody's turn."""
+    deadline, before = time.monotonic() + _QUIET_SECONDS, -math.inf
+    while (used := cpu_seconds(*pids)) - before > 0.015 and time.monotonic() < deadline:
+        before = used
+        time.sleep(0.1)
+
+
 class Contender(ABC):
     # The first turn is a small one, which finds the rate.
     warm_up_turns = 2
@@ -70,7 +81,6 @@ class Contender(ABC):
 
 
 def documents_for(seconds: float, rate: float) -> int:
-    """At least enough for each connection to have prepared its statements."""
     return max(4 * CLIENTS, round(seconds * rate / len(APPROVERS)))
 
 

@@ -41,6 +41,7 @@ def main() -> int:
         field: dict[str, Contender] = {}
         for name in options.only:
             try:
+                print(f"Starting {name} ...", flush=True)
                 field[name] = running.enter_context(CONTENDERS[name](stage, options.processes))
             except (PeerUnavailable, KafkaUnavailable) as error:
                 print(f"Left out, {name}: {error}", flush=True)
@@ -70,10 +71,9 @@ def _options() -> argparse.Namespace:
 
 
 def _play(field: Sequence[Contender], rounds: int, seconds: int) -> None:
-    print("Warming up ...", flush=True)
     for contender in field:
-        for _ in range(contender.warm_up_turns):
-            contender.take_turn(seconds)
+        rates = [contender.take_turn(seconds).rate for _ in range(contender.warm_up_turns)]
+        print(f"Warmed up {contender.title}: {', '.join(f'{rate:,.0f}' for rate in rates)} a second", flush=True)
     for number in range(rounds):
         # Back and forth, so that none always follows the same one.
         for contender in field[:: -1 if number % 2 else 1]:
@@ -132,6 +132,8 @@ def _judge(field: Mapping[str, Contender], waits: Mapping[str, Latencies], round
     if isinstance(paused := field.get("ours"), ours.Ours):
         ratio = _rate(paused.submissions, rounds) / rates["ours"]
         verdicts.at_least("Create and submit, beside decisions", ratio, SUBMITTING, "x")
+    else:
+        verdicts.not_measured("Create and submit, beside decisions", "ours did not run")
     for name, took in waits.items():
         workers = "workers paused" if name == "ours" else "workers running"
         verdicts.under(f"Approve p99 at half load, {workers}", percentile(took.approve, 99), APPROVE_P99_MS, "ms")

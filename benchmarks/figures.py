@@ -32,7 +32,7 @@ class Verdicts:
 
     def judge(self, what: str, target: str, figure: str, holds: bool) -> None:
         self.missed |= not holds
-        print(f"{what:52} {target:22} {figure:>14}  {'holds' if holds else 'MISSED'}", flush=True)
+        print(f"{what:52} {target:22} {figure:>14}  {'reached' if holds else 'MISSED'}", flush=True)
 
     def not_measured(self, what: str, why: str) -> None:
         print(f"{what:52} not measured: {why}", flush=True)

@@ -8,7 +8,7 @@ from functools import partial
 
 from benchmarks.backlog import catch_up
 from benchmarks.client import Api
-from benchmarks.contest import Contender, Turn, documents_for, expect, timed
+from benchmarks.contest import LEAD_IN, Contender, Turn, documents_for, expect, timed
 from benchmarks.load import closed_loop, connected
 from benchmarks.production import Production, Service
 from benchmarks.tenant import APPROVERS, Approval, Tenant, approve_all
@@ -32,16 +32,20 @@ class Ours(Contender):
     def play(self, seconds: float, rate: float) -> Turn:
         documents = documents_for(seconds, rate)
         with connected(self.service) as clients:
+            lead_in = self.submit(clients, LEAD_IN)
+            self.settle()
             with timed(documents, self.parts) as submission:
                 submitted = closed_loop(clients, range(documents), lambda api, _: self.tenant.submit(api))
                 self.settle()
             self.submissions.append(submission)
             routes = closed_loop(clients, submitted, self.tenant.approvals)
             self.stage.sql("vacuum analyze")
+            closed_loop(clients, lead_in, approve_all)
+            self.settle()
             with timed(documents * len(APPROVERS), self.parts) as turn:
                 closed_loop(clients, routes, approve_all)
                 self.settle()
-        self.count_as_approved(documents)
+        self.count_as_approved(LEAD_IN + documents)
         return turn
 
     def settle(self) -> float:

@@ -4,7 +4,7 @@ import argparse
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from statistics import linear_regression
@@ -24,7 +24,7 @@ MOST_MEGABYTES = 200
 # What counts as flat: the most that a process may grow after warming up.
 MOST_GROWTH_MEGABYTES = 5
 _WARM_UP_SHARE = 0.2
-# Documents that wait for their approvals, so that inboxes fill a page.
+# Documents that wait for their approvals, so that the first approver's inbox fills a page.
 _WAITING = 100
 
 
@@ -50,9 +50,9 @@ def main() -> int:
             if replaced := [name for name, pid in _processes(ours) if processes.get(name) != pid]:
                 raise RuntimeError(f"{replaced[0]} was not there at the start.")
             peaks = {name: resident_megabytes(pid, peak=True) for name, pid in processes.items()}
+            _report(samples, peaks, _WARM_UP_SHARE * options.seconds)
             print(f"{ours.approved:,} documents approved. The workers were {ours.settle():.1f} s behind at the end.")
             ours.check()
-            _report(samples, peaks, _WARM_UP_SHARE * options.seconds)
     except KafkaUnavailable as error:
         raise SystemExit(f"The soak needs Kafka, and {error}") from error
     return 130 if stop.requested else 0
@@ -80,13 +80,12 @@ def _soak(ours: OursWithWorkers, processes: dict[str, int], seconds: int) -> dic
                     samples[name].append(Sample(second, resident_megabytes(pid), proportional_megabytes(pid)))
             yield number
 
-    def one_document(api: Api, number: int) -> None:
+    def one_document(api: Api, _: int) -> None:
         waiting.append(tenant.approvals(api, tenant.submit(api)))
         # With a new token each time, so that whatever is kept for each token grows as it would.
-        token = ours.stage.token(APPROVERS[number % len(APPROVERS)])
-        api.send(token, "GET", f"{tenant.path}/inbox")
-        for approval in waiting.popleft():
-            approval.send(api)
+        api.send(ours.stage.token(APPROVERS[0]), "GET", f"{tenant.path}/inbox")
+        for approver, approval in zip(APPROVERS, waiting.popleft(), strict=True):
+            replace(approval, token=ours.stage.token(approver)).send(api)
 
     with connected(ours.service) as clients:
         waiting: deque[list[Approval]] = deque(ours.submit(clients, _WAITING))

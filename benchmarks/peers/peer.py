@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import psycopg
 
 from benchmarks.client import Api
-from benchmarks.contest import Contender, Turn, documents_for, expect, timed, wait_until
+from benchmarks.contest import LEAD_IN, Contender, Turn, documents_for, expect, quieten, timed, wait_until
 from benchmarks.load import CLIENTS, closed_loop, connected
 from benchmarks.production import Production, Service
 from benchmarks.tenant import APPROVERS, invoice
@@ -24,33 +24,32 @@ class Peer(Contender):
         self._documents = 0
 
     def play(self, seconds: float, rate: float) -> Turn:
-        numbers = range(self._documents, self._documents + documents_for(seconds, rate))
-        self._documents = numbers.stop
+        numbers = range(self._documents, self._documents + LEAD_IN + documents_for(seconds, rate))
         parts = {"app": [service.pid for service in self._services], "database": [self._stage.postgres_pid]}
-        with psycopg.connect(self._database, autocommit=True) as connection:
-            with self._connected() as clients:
-                paths = closed_loop(clients, numbers, self._submit)
+        with self._connected() as clients, psycopg.connect(self._database, autocommit=True) as connection:
+            paths = closed_loop(clients, numbers, self._submit)
             connection.execute("vacuum analyze")
-            with self._connected() as clients, timed(len(paths) * len(APPROVERS), parts) as turn:
-                closed_loop(clients, paths, self._approve_all)
-                self._wait_until_stored(connection)
+            self._approve(clients, paths[:LEAD_IN], connection)
+            quieten(parts["app"])
+            with timed((len(paths) - LEAD_IN) * len(APPROVERS), parts) as turn:
+                self._approve(clients, paths[LEAD_IN:], connection)
+        quieten(parts["app"])
         return turn
 
     def check(self) -> None:
         """Also that it does check tokens and approvers, since one that did not would have less to do."""
         signer = self._stage.keys.keys[-1]
-        unsigned = self._stage.keys.mint(APPROVERS[0], key=Key(signer.kid, signer.algorithm, new_key().private))
+        wrongly_signed = self._stage.keys.mint(APPROVERS[0], key=Key(signer.kid, signer.algorithm, new_key().private))
         with self._connected() as (api, *_), psycopg.connect(self._database, autocommit=True) as connection:
             path = self._submit(api, self._documents)
-            self._documents += 1
-            for who, token, status in (("another key", unsigned, 401), ("another approver", self._tokens["fia"], 403)):
+            out_of_turn = self._tokens[APPROVERS[-1]]
+            for who, token, status in (("another key", wrongly_signed, 401), ("another approver", out_of_turn, 403)):
                 headers = {"Authorization": f"Bearer {token}"}
-                with self._connected() as (once, *_):
-                    expect(f"{self.title}'s answer to {who}", once.exchange("POST", path, headers)[0], status)
-            self._approve_all(api, path)
-            self._wait_until_stored(connection)
+                expect(f"{self.title}'s answer to {who}", api.exchange("POST", path, headers)[0], status)
+            self._approve([api], [path], connection)
 
-    def _wait_until_stored(self, connection: psycopg.Connection) -> None:
+    def _approve(self, clients: list[Api], paths: list[str], connection: psycopg.Connection) -> None:
+        self._documents += len(closed_loop(clients, paths, self._approve_all))
         wait_until(
             lambda: connection.execute(self._approved).fetchone() == (self._documents,),
             f"{self.title} holds {self._documents} approved documents",

@@ -79,7 +79,8 @@ def flowable(stage: Production, processes: int) -> Iterator[Peer]:
         version = re.findall(r"flowable-spring\S+\s+<version>([^<]+)", (_HERE / "with_flowable/pom.xml").read_text())[0]
         approved = "select count(*) from act_hi_procinst where end_act_id_ = 'approved'"
         peer = Peer(f"Flowable {version}", stage, database, services, approved)
-        peer.warm_up_turns = 6
+        # Java compiles as it goes.
+        peer.warm_up_turns = 8
         yield peer
 
 
