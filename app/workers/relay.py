@@ -58,15 +58,25 @@ class Relay:
         deadline = time.monotonic() + self._send_seconds
         deliveries = [Delivery(claim) for claim in claims]
         self._producer.send(deliveries, deadline)
-        # The broker judges a batch as a whole, so an error may be the fault of another document's event.
-        for suspect in [delivery for delivery in deliveries if delivery.suspect]:
-            if self._stopping.is_set() or time.monotonic() >= deadline:
-                break
-            # Only an event that is refused when it travels alone parks its stream.
-            self._producer.send([suspect], deadline)
-            lasting = suspect.failures >= ATTEMPTS and suspect.error_code == suspect.claim.last_error_code
-            suspect.refused = suspect.error_code in REFUSALS or (suspect.suspect and lasting)
+        self._single_out(deliveries, deadline)
         return deliveries
+
+    def _single_out(self, sent: Sequence[Delivery], deadline: float) -> None:
+        """The broker judges a batch as a whole, so an error may be the fault of another document's event.
+
+        Those that met one go again in halves. One by one, they would keep every other stream waiting for seconds.
+        """
+        suspects = [delivery for delivery in sent if delivery.suspect]
+        middle = len(suspects) // 2
+        for half in filter(None, (suspects[:middle], suspects[middle:])):
+            if self._stopping.is_set() or time.monotonic() >= deadline:
+                return
+            self._producer.send(half, deadline)
+            if len(half) > 1:
+                self._single_out(half, deadline)
+            else:
+                # Only an event that is refused when it travels alone parks its stream.
+                half[0].refused = _is_hopeless(half[0])
 
     def settle(self, deliveries: Sequence[Delivery]) -> None:
         recorded = self._db.run(PLATFORM, lambda tx: streams.settle(tx, deliveries))
@@ -86,3 +96,8 @@ class Relay:
 
     def close(self) -> None:
         self._producer.close()
+
+
+def _is_hopeless(alone: Delivery) -> bool:
+    lasting = alone.failures >= ATTEMPTS and alone.error_code == alone.claim.last_error_code
+    return alone.error_code in REFUSALS or (alone.suspect and lasting)

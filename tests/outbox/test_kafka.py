@@ -14,6 +14,7 @@ from structlog.testing import capture_logs
 from app.outbox.model import KAFKA
 from app.outbox.service import delivery
 from app.workers import KafkaSettings
+from app.workers.kafka_producer import Producer
 from tests.outbox.events import announce, approved, backlog, envelopes, feed, send_all, sequences, stream, submitted
 from tests.support.company import ok
 from tests.support.published import SAMPLES, needs_samples
@@ -240,3 +241,25 @@ def test_an_event_the_broker_refuses_parks_only_its_document_until_a_replay(acme
     assert sequences(kafka.read(topic), poisoned) == [1, 2, 3, 4, 5, 6]
     done = stream(acme, poisoned)
     assert (done.attempt_count, done.last_error_code, done.parked_at) == (0, None, None)
+
+
+def test_refused_events_are_singled_out_without_sending_each_neighbour_alone(
+    acme, db, kafka, topic, relay_to, monkeypatch
+):
+    admin = AdminClient({"bootstrap.servers": kafka.bootstrap_servers})
+    admin.create_topics([NewTopic(topic, 1, config={"max.message.bytes": "40000"})])[topic].result(60)
+    invoices = [submitted(acme) for _ in range(16)]
+    poisoned = [invoices[0], invoices[11]]
+    for invoice in invoices:
+        announce(db, acme, invoice, {"padding": "x" * 50_000} if invoice in poisoned else {}, {})
+    drain(db)
+    sizes, send = [], Producer.send
+    monkeypatch.setattr(Producer, "send", lambda *given: sizes.append(len(given[1])) or send(*given))
+
+    relay_to(kafka).step()
+
+    records = kafka.read(topic)
+    for invoice in invoices:
+        expected = ([1, 2], True) if invoice in poisoned else ([1, 2, 3, 4], False)
+        assert (sequences(records, invoice), bool(stream(acme, invoice).parked_at)) == expected
+    assert sizes.count(1) <= 2 * len(poisoned)
