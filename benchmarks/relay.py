@@ -154,7 +154,8 @@ class _Bench:
 def _at_pace(clients: Sequence[Api], routes: list[list[Approval]], rate: int) -> int:
     """All first approvals, then all second ones and so on, so that the decisions are evenly spaced."""
     rounds = zip(*routes, strict=True)
-    return sum(len(paced(clients, each, lambda api, it: it.send(api), rate, len(each) / rate)) for each in rounds)
+    # With time to spare, since an approval that was left out would have the next one refused.
+    return sum(len(paced(clients, each, lambda api, it: it.send(api), rate, 10 * len(each) / rate)) for each in rounds)
 
 
 def _require(due: dict[str, list[str]], arrivals: Arrivals) -> None:

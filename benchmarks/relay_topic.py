@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import syslog
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
@@ -32,7 +33,7 @@ class Topic:
     def __init__(self, servers: str) -> None:
         self.servers, self.name = servers, f"bench-{secrets.token_hex(6)}"
         config = {"max.message.bytes": str(LARGEST_BYTES), "message.timestamp.type": "LogAppendTime"}
-        admin = AdminClient({"bootstrap.servers": servers})
+        admin = AdminClient({"bootstrap.servers": servers, "log_level": syslog.LOG_WARNING})
         admin.create_topics([NewTopic(self.name, PARTITIONS, config=config)])[self.name].result(_PATIENCE_SECONDS)
 
     def arrivals(self) -> Arrivals:
