@@ -27,7 +27,12 @@ _BEGIN_SNAPSHOT = Sql("begin isolation level repeatable read read only")
 _COMMIT, _ROLLBACK = Sql("commit"), Sql("rollback")
 # Answers with the tenant's newest data key, so that sealing costs no statement and never uses a replaced key.
 _PIN = Sql("select id, generation, master_key_id, wrapped from pin_tenant(:tenant, :lock_timeout, :statement_timeout)")
-_GENERIC_PLANS = Sql("set local plan_cache_mode = force_generic_plan")
+# Such a plan guesses that a LIMIT lets a tenth of the rows through. On a large table it then looks dear enough to
+# compile at every execution, or to start workers for, and either takes many times as long as the statement.
+_GENERIC_PLANS = Sql(
+    "select set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true),"
+    " set_config('max_parallel_workers_per_gather', '0', true)"
+)
 _DISCARD_PLANS = Sql("discard plans")
 _LOCK = Sql("select pg_advisory_xact_lock(:key)", locks=True)
 _LOCK_SHARED = Sql("select pg_advisory_xact_lock_shared(:key)", locks=True)

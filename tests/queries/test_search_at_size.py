@@ -59,16 +59,12 @@ def crowded(postgres_url):
         yield deployment, company, old
 
 
-def searched(crowded, ref, wanted, *, after=None, limit=10, plans="auto"):
+def searched(crowded, ref, wanted, *, after=None, limit=10):
     """The ids, the next position, and how many rows and index entries were read."""
     company = crowded[1]
 
     def ask(tx):
-        tx.rows(Sql(f"set local plan_cache_mode = {plans}"))
         actor = as_absent(directory.roster(tx).members[ref], tx.now)
-        # Until its statements are prepared.
-        for _ in range(0 if plans == "auto" else 6):
-            search(tx, actor, Search(**wanted), after, limit)
         before = tx.rows(_READ)[0].entries
         hits, last = search(tx, actor, Search(**wanted), after, limit)
         return [str(hit.document.id) for hit in hits], last, tx.rows(_READ)[0].entries - before
@@ -80,7 +76,6 @@ def copies(numbers):
     return [f"7fffffff-0000-7000-8000-{number:012}" for number in sorted(numbers, reverse=True)]
 
 
-@pytest.mark.parametrize("plans", ["force_custom_plan", "force_generic_plan"])
 @pytest.mark.parametrize(
     ("ref", "wanted", "expected"),
     [
@@ -103,8 +98,8 @@ def copies(numbers):
     ],
     ids=lambda value: "+".join(value) if isinstance(value, dict) else value if isinstance(value, str) else "",
 )
-def test_a_search_does_not_read_the_documents_it_passes_over(crowded, ref, wanted, expected, plans):
-    found, _, read = searched(crowded, ref, wanted, plans=plans)
+def test_a_search_does_not_read_the_documents_it_passes_over(crowded, ref, wanted, expected):
+    found, _, read = searched(crowded, ref, wanted)
 
     assert found == ([crowded[2][expected]] if isinstance(expected, str) else expected)
     assert 0 < read < COPIES / 6
@@ -126,3 +121,21 @@ def test_the_pages_hold_every_match_once_whichever_condition_leads(crowded, monk
             found += page
 
         assert found == copies(filter(fits, range(low, high + 1)))
+
+
+def test_a_reused_plan_is_not_compiled_or_shared_out_however_dear_it_looks(crowded):
+    def plans(tx):
+        for name in ("jit_above_cost", "parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"):
+            tx.rows(Sql(f"set local {name} = 0"))
+        explain = "explain select count(*) from document_search_terms where right(term, 1) = '7'"
+        before = str(tx.rows(Sql(explain)))
+        tx.reuse_plans()
+        return before, str(tx.rows(Sql(explain)))
+
+    deployment, company, _ = crowded
+    with deployment.database() as db:
+        before, after = db.run(UUID(company.id), plans, snapshot=True)
+
+    assert "Gather" in before
+    assert "Gather" not in after
+    assert "JIT" not in after
