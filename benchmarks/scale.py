@@ -28,7 +28,7 @@ _CENSUS = """
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--thousands", type=up_to(5000), default=1000, help="of documents, at 33 MB each (1000)")
+    parser.add_argument("--thousands", type=up_to(5000), default=1000, help="of documents, at 35 MB each (1000)")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="load into this folder, or use what it holds")
     parser.add_argument("--rounds", type=up_to(130), default=60, help="timed requests of each kind and size (60)")
     parser.add_argument("--only", default="", metavar="TEXT", help="time only the requests with this in their name")

@@ -1,10 +1,11 @@
 """The requests that are timed. Each gives the same amount of answer at either size."""
 
+import json
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from itertools import count, cycle
+from itertools import cycle
 from typing import Any
 from urllib.parse import urlencode
 from uuid import uuid4
@@ -20,6 +21,14 @@ _TO_APPROVE = """
     select m.ref, t.id, t.version from workflow_task_snapshots t
       join memberships m on (m.tenant_id, m.id) = (t.tenant_id, t.assigned_membership_id)
      where t.state = 'ACTIONABLE' and m.ref = any(%s) order by random() limit %s
+"""
+# A server that has been running has the last days in memory. One that has just started has not.
+_READ_RECENT = """
+    select sum((select sum(length(c.body || e.event_hash))
+                  from audit_events e join contents c on (c.tenant_id, c.id) = (e.tenant_id, e.id)
+                 where (e.tenant_id, e.subject_id) = (d.tenant_id, d.id))),
+           sum((select count(*) from document_participants p where (p.tenant_id, p.document_id) = (d.tenant_id, d.id)))
+      from (select * from documents order by tenant_id desc, id desc limit %s) d
 """
 
 
@@ -68,6 +77,14 @@ def _submit(side: Side, _: int) -> Iterator[Request]:
             yield Request("erp", "/documents", body=new.request())
 
 
+def _approve_new(side: Side, times: int) -> Iterator[Request]:
+    for submit in _submit(side, times):
+        run = json.loads(side.send(submit))["workflow"]["workflowId"]
+        tasks = side.people.get(side.api, "erp", f"/workflows/{run}")["tasks"]
+        (task,) = (each for each in tasks if each["state"] == "ACTIONABLE")
+        yield Request(task["memberRef"], f"/tasks/{task['taskId']}/approve", body={}, etag='"workflow:0"')
+
+
 def _list(who: str, path: str, items: int = PAGE, page: int = 1, limit: int = PAGE, **filters: object) -> Case:
     """A filter may be a function of the side, which is asked anew for each request."""
 
@@ -95,7 +112,9 @@ def _issued(days_after_first: int) -> Callable[[Side], object]:
 
 def _history(days: int | None) -> Case:
     def requests(side: Side, _: int) -> Iterator[Request]:
-        for _ in count():
+        if days:
+            side.stage.sql(_READ_RECENT, (days + 1) * DAY)
+        while True:
             found = side.people.get(side.api, "erp", f"/documents?externalRef={side.any_number(days)}")
             yield Request("erp", f"/documents/{found['items'][0]['documentId']}/history")
 
@@ -126,6 +145,7 @@ CASES: dict[str, Case] = {
     "Search, by a delegate": _search(DELEGATE),
     "History, of the last ten days": _history(10),
     "History, of any age": _history(None),
-    "Approve": _approve,
+    "Approve, a new document": _approve_new,
+    "Approve, of any age": _approve,
     "Create and submit": _submit,
 }
