@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from threading import Event
 
 from benchmarks.client import Api
-from benchmarks.contest import documents_for, expect
+from benchmarks.contest import LEAD_IN, documents_for, expect
 from benchmarks.load import closed_loop, connected, paced
 from benchmarks.ours import Ours
 from benchmarks.tenant import APPROVERS, Approval, approve_all
@@ -49,14 +49,17 @@ def latencies(ours: Ours, decisions_per_second: float, seconds: float) -> Latenc
         for decided in range(len(APPROVERS)):
             closed_loop(clients, [route[:decided] for route in ours.submit(clients, _PAGE)], approve_all)
             ours.decisions += _PAGE * decided
+        lead_in = ours.submit(clients, LEAD_IN)
         routes = ours.submit(clients, documents_for(seconds, decisions_per_second))
         ours.settle()
         ours.stage.sql("vacuum analyze")
+        closed_loop(clients, lead_in, approve_all)
         closed_loop(clients, APPROVERS * 3 * len(clients), send)
+        ours.settle()
         requests, rate = list(_requests(routes)), decisions_per_second * (1 + 1 / APPROVES_PER_INBOX)
         took = paced(clients, requests, send, rate, len(requests) / rate, random.Random(1))
     expect(f"Requests answered in twice the time planned, at {rate:.0f} a second", len(took), len(requests))
-    ours.count_as_approved(len(routes))
+    ours.count_as_approved(LEAD_IN + len(routes))
     ours.settle()
     return Latencies(
         approve=[1000 * each for request, each in took if isinstance(request, _Approve)],
