@@ -13,8 +13,8 @@ from psycopg_pool import ConnectionPool
 from pydantic_core import from_json
 
 from app.db.keyring import Keyring
-from app.db.shares import PATIENCE, ShareExhausted, Shares
-from app.db.tx import Tx
+from app.db.shares import ShareExhausted, Shares
+from app.db.tx import PLATFORM, Tx
 from app.db.wire import OUTDATED, Wire
 from app.kernel.actor import Origin
 from app.kernel.clock import Clock, system_clock
@@ -104,10 +104,13 @@ class Database:
         With `snapshot`, the transaction only reads, and all its statements see the same moment.
         `wait` bounds the seconds spent waiting for a connection.
         """
+        # Nobody is waiting for a worker's answer, so its tenants share only the connections.
+        takes_turns = tenant_id != PLATFORM and origin.channel != BACKGROUND.channel
         with watches.Transaction() as watch:
             try:
-                with self.shares.held(tenant_id, wait or self.pool_timeout):
-                    return self._retrying(lambda: self._attempt(tenant_id, work, origin, snapshot, wait, watch))
+                with self.shares.held(tenant_id, wait or self.pool_timeout, takes_turns=takes_turns) as give_way:
+                    attempt = partial(self._attempt, tenant_id, work, origin, snapshot, wait, watch, give_way)
+                    return self._retrying(attempt)
             except ShareExhausted:
                 raise unavailable("TenantShareExhausted") from None
 
@@ -131,14 +134,8 @@ class Database:
         snapshot: bool,
         wait: float | None,
         watch: watches.Transaction,
+        give_way: Callable[[], None],
     ) -> T:
-        # Nobody is waiting for a worker's answer, so its tenants only share the connections.
-        patience = 0 if origin.channel == BACKGROUND.channel else PATIENCE
-
-        def give_way() -> None:
-            nonlocal patience
-            patience = self.shares.give_way(tenant_id, patience)
-
         give_way()
         connection = self._pool.getconn(wait)
         watch.connected()

@@ -1,17 +1,22 @@
-"""Sharing one process's connections, and its time, among tenants."""
+"""Sharing one process's connections, and its time, among tenants. Nothing relies on it to be correct.
 
-import time
-from collections import defaultdict
-from collections.abc import Iterator
+Threads share one interpreter, so eight of one tenant would make another's request nine times as slow. While others
+are about, a tenant's requests therefore run one at a time, and pause for those of a tenant that has fewer.
+"""
+
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from threading import Condition
+from threading import Condition, Lock
+from time import monotonic
 from uuid import UUID
 
 # In seconds. A transaction that is older is waiting for a lock or doing long work, and nobody waits for it.
 BRIEF = 0.05
-# The most that one transaction spends giving way, so that a busy tenant is slowed and never stopped.
+# The most that one transaction spends paused, so that a busy tenant is slowed and never stopped.
 PATIENCE = 0.05
+# How long after its last request a tenant counts as being about.
+REMEMBERED = 5.0
 
 
 class ShareExhausted(Exception):
@@ -20,54 +25,85 @@ class ShareExhausted(Exception):
 
 @dataclass(slots=True)
 class _Load:
-    # Also those that wait for their turn at a connection.
+    # Also those that wait to begin.
     transactions: int = 0
-    connections: int = 0
-    newest_began: float = 0
+    # When each of those with a connection began, oldest first.
+    running: list[float] = field(default_factory=list)
+    # Only the first in line waits for a change, or each one would wake them all.
+    first_in_line: Lock = field(default_factory=Lock)
+
+    def is_being_served(self) -> bool:
+        return bool(self.running) and self.running[-1] > monotonic() - BRIEF
 
 
-@dataclass
 class Shares:
     """`most` is how many connections one tenant may hold."""
 
-    most: int
-    _loads: defaultdict[UUID, _Load] = field(default_factory=lambda: defaultdict(_Load))
-    _changed: Condition = field(default_factory=Condition)
+    def __init__(self, most: int) -> None:
+        self.most = most
+        self._loads: dict[UUID, _Load] = {}
+        # When the last two tenants to send a request did so.
+        self._seen: dict[UUID, float] = {}
+        self._changed = Condition()
 
     @contextmanager
-    def held(self, tenant_id: UUID, timeout: float) -> Iterator[None]:
-        held = False
+    def held(self, tenant_id: UUID, timeout: float, *, takes_turns: bool) -> Iterator[Callable[[], None]]:
+        """A place for one transaction. It calls what it is given wherever it can pause."""
+        began, patience = None, PATIENCE if takes_turns else 0
+
+        def give_way() -> None:
+            nonlocal patience
+            if patience > 0 and len(self._loads) > 1:
+                started = monotonic()
+                with self._changed:
+                    self._changed.wait_for(lambda: not self._is_in_the_way(load), patience)
+                patience -= monotonic() - started
+
+        load = self._arrive(tenant_id, takes_turns)
+        try:
+            began = self._begin(tenant_id, load, timeout, takes_turns)
+            yield give_way
+        finally:
+            self._leave(tenant_id, load, began)
+
+    def _arrive(self, tenant_id: UUID, takes_turns: bool) -> _Load:
         with self._changed:
-            load = self._loads[tenant_id]
+            load = self._loads.get(tenant_id) or self._loads.setdefault(tenant_id, _Load())
             load.transactions += 1
-            load.newest_began = time.monotonic()
+            if takes_turns:
+                self._seen.pop(tenant_id, None)
+                self._seen = dict([*self._seen.items(), (tenant_id, monotonic())][-2:])
+            return load
+
+    def _begin(self, tenant_id: UUID, load: _Load, timeout: float, takes_turns: bool) -> float:
+        deadline = monotonic() + timeout
+        if not load.first_in_line.acquire(timeout=timeout):
+            raise ShareExhausted
         try:
             with self._changed:
-                held = self._changed.wait_for(lambda: load.connections < self.most, timeout)
-                load.connections += held
-            if not held:
-                raise ShareExhausted
-            yield
+                while len(load.running) >= self.most or (
+                    takes_turns and load.is_being_served() and self._others_are_about(tenant_id)
+                ):
+                    if (left := deadline - monotonic()) <= 0:
+                        raise ShareExhausted
+                    self._changed.wait(min(left, BRIEF))
+                load.running.append(monotonic())
+                return load.running[-1]
         finally:
-            with self._changed:
-                load.connections -= held
-                load.transactions -= 1
-                if not load.transactions:
-                    del self._loads[tenant_id]
-                self._changed.notify_all()
+            load.first_in_line.release()
 
-    def give_way(self, tenant_id: UUID, patience: float) -> float:
-        """Wait while a tenant with fewer transactions is being served, and give the patience that is left.
-
-        Threads share one interpreter, so eight of one tenant would otherwise make another's request nine times as slow.
-        """
-        if len(self._loads) < 2 or patience <= 0:
-            return patience
-        started = time.monotonic()
+    def _leave(self, tenant_id: UUID, load: _Load, began: float | None) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self._is_in_the_way(self._loads[tenant_id]), patience)
-        return patience - (time.monotonic() - started)
+            if began is not None:
+                load.running.remove(began)
+            load.transactions -= 1
+            if not load.transactions:
+                del self._loads[tenant_id]
+            self._changed.notify_all()
+
+    def _others_are_about(self, tenant_id: UUID) -> bool:
+        since = monotonic() - REMEMBERED
+        return any(other != tenant_id and at > since for other, at in self._seen.items())
 
     def _is_in_the_way(self, own: _Load) -> bool:
-        since = time.monotonic() - BRIEF
-        return any(load.transactions < own.transactions and load.newest_began > since for load in self._loads.values())
+        return any(load.transactions < own.transactions and load.is_being_served() for load in self._loads.values())

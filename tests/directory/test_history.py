@@ -146,7 +146,11 @@ def test_a_question_that_cannot_be_answered_is_refused(unchanging):
         "/approvers", on="2031-03-10", asOf="2031-03-10T00:00:00Z", amount="1", documentType="X"
     )
 
-    assert faults(asked) == {("/on", "conflicting"), ("/currency", "required"), ("/documentType", "unknown-reference")}
+    assert faults(asked) == {
+        ("/on", "conflicting"),
+        ("/currency", "required"),
+        ("/documentType", "unknown-document-type"),
+    }
     assert faults(unchanging.admin.get("/approvers", costCenterRef="x")) == {("/costCenterRef", "unknown-reference")}
 
 

@@ -8,48 +8,70 @@ from app.db import shares as module
 from app.db.shares import ShareExhausted, Shares
 
 BUSY, LIGHT = uuid4(), uuid4()
-LONG = 30
+LONG = 50
+
+
+@pytest.fixture(autouse=True)
+def nothing_grows_old(monkeypatch):
+    for name in ("BRIEF", "PATIENCE", "REMEMBERED"):
+        monkeypatch.setattr(module, name, LONG)
 
 
 @pytest.fixture
-def shares(monkeypatch):
-    """The busy tenant has two transactions under way."""
-    monkeypatch.setattr(module, "BRIEF", LONG)
-    shares = Shares(most=2)
-    with shares.held(BUSY, 0), shares.held(BUSY, 0):
-        yield shares
+def shares():
+    return Shares(most=3)
 
 
-def waits(shares, tenant):
-    return shares.give_way(tenant, 0.2) <= 0
+def held(shares, tenant, *, takes_turns=True):
+    return shares.held(tenant, 0, takes_turns=takes_turns)
 
 
-def test_a_tenant_holds_no_more_than_its_share_and_a_refused_try_counts_for_nothing(shares):
+def at_once(shares, tenant, **options):
+    """How many transactions the tenant can begin."""
     with ExitStack() as stack:
-        with pytest.raises(ShareExhausted):
-            stack.enter_context(shares.held(BUSY, 0))
-        stack.enter_context(shares.held(LIGHT, 0))
-        stack.enter_context(shares.held(LIGHT, 0))
-
-        assert not waits(shares, BUSY)
-
-
-def test_the_busier_tenant_gives_way_for_as_long_as_its_patience_lasts(shares):
-    assert not waits(shares, BUSY)
-    with shares.held(LIGHT, 0):
-        assert (waits(shares, BUSY), waits(shares, LIGHT)) == (True, False)
+        for count in range(10):
+            try:
+                stack.enter_context(held(shares, tenant, **options))
+            except ShareExhausted:
+                return count
+    raise AssertionError("There is no limit.")
 
 
-def test_it_goes_on_as_soon_as_the_other_is_served(shares):
-    with ThreadPoolExecutor(1) as threads:
-        with shares.held(LIGHT, 0):
-            left = threads.submit(shares.give_way, BUSY, LONG)
-            assert not wait([left], 0.1).done
+def test_a_tenant_alone_gets_its_share_and_a_refused_try_counts_for_nothing(shares):
+    assert [at_once(shares, BUSY) for _ in range(2)] == [3, 3]
 
-        assert left.result() > 0
+
+def test_while_another_is_about_requests_run_one_at_a_time(shares, monkeypatch):
+    assert (at_once(shares, LIGHT), at_once(shares, BUSY), at_once(shares, LIGHT)) == (3, 1, 1)
+
+    monkeypatch.setattr(module, "REMEMBERED", 0)
+    assert at_once(shares, BUSY) == 3
+
+
+def test_workers_neither_take_turns_nor_make_others_do_so(shares):
+    at_once(shares, LIGHT, takes_turns=False)
+
+    assert (at_once(shares, BUSY), at_once(shares, LIGHT, takes_turns=False)) == (3, 3)
 
 
 def test_nobody_waits_for_a_transaction_that_is_itself_stuck(shares, monkeypatch):
     monkeypatch.setattr(module, "BRIEF", 0)
-    with shares.held(LIGHT, 0):
-        assert not waits(shares, BUSY)
+    at_once(shares, LIGHT)
+
+    assert at_once(shares, BUSY) == 3
+
+
+def test_the_busier_tenant_pauses_until_the_other_is_served(shares):
+    with held(shares, BUSY) as busy_pauses, held(shares, BUSY), ThreadPoolExecutor(1) as threads:
+        with held(shares, LIGHT) as light_pauses:
+            threads.submit(light_pauses).result(LONG / 2)
+            paused = threads.submit(busy_pauses)
+            assert not wait([paused], 0.1).done
+
+        assert wait([paused], LONG / 2).done
+
+
+def test_it_pauses_no_longer_than_its_patience(shares, monkeypatch):
+    monkeypatch.setattr(module, "PATIENCE", 0.01)
+    with held(shares, BUSY) as pauses, held(shares, BUSY), ThreadPoolExecutor(1) as threads, held(shares, LIGHT):
+        assert wait([threads.submit(pauses)], LONG / 2).done

@@ -60,7 +60,7 @@ class BulkReject(Model):
     reason_code: Code | None = None
 
 
-class Outcome(Model):
+class BulkOutcome(Model):
     task_id: UUID
     status: int
     """What deciding this task by itself would have been answered with."""
@@ -73,16 +73,16 @@ class BulkResult(Model):
     requested: int
     succeeded: int
     failed: int
-    outcomes: list[Outcome]
+    outcomes: list[BulkOutcome]
     totals: list[Total] | None
     """In a preview: the routing amounts of the tasks that would succeed, by currency."""
 
 
 def _result(verdicts: list[Verdict], refusals: list[Refusal | None], totals: list[Total] | None) -> BulkResult:
     outcomes = [
-        Outcome(task_id=verdict.task_id, status=refusal.status, code=refusal.code, detail=refusal.detail)
+        BulkOutcome(task_id=verdict.task_id, status=refusal.status, code=refusal.code, detail=refusal.detail)
         if refusal
-        else Outcome(task_id=verdict.task_id, status=200)
+        else BulkOutcome(task_id=verdict.task_id, status=200)
         for verdict, refusal in zip(verdicts, refusals, strict=True)
     ]
     failed = sum(refusal is not None for refusal in refusals)

@@ -90,7 +90,7 @@ def _faults(tx: Tx, query: ApproverFilter) -> Iterator[FieldError]:
         yield FieldError("/amount" if query.currency else "/currency", "required", "Give both amount and currency.")
     if query.document_type and query.document_type not in (known := policy(tx).types):
         message = f"There is no document type {query.document_type}.{suggestion(query.document_type, known)}"
-        yield FieldError("/documentType", "unknown-reference", message)
+        yield FieldError("/documentType", "unknown-document-type", message)
 
 
 def _question(query: ApproverFilter) -> Question:

@@ -220,7 +220,7 @@ def list_stalled_approvals(call: CurrentCall, filters: Annotated[StalledFilter, 
 
 def _require_known(tx: Tx, document_type: str | None) -> None:
     if document_type and document_type not in policies.policy(tx).types:
-        raise Invalid(errors=[FieldError("/documentType", "unknown-reference", "There is no such document type.")])
+        raise Invalid(errors=[FieldError("/documentType", "unknown-document-type", "There is no such document type.")])
 
 
 def _approval_view(waiting: reading.Waiting) -> UnacknowledgedApproval:
