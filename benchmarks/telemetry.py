@@ -18,7 +18,8 @@ from app.kernel.telemetry import metrics, traces, watches
 from app.notifications.service.sending import Post
 from app.wiring import telemetry
 from app.wiring.settings import Settings
-from app.workers import KafkaSettings, Workers
+from app.workers.kafka_settings import KafkaSettings
+from app.workers.supervisor import Workers
 from tests.deliveries.office import LOOPBACK_ONLY, anna_decides, invoice
 from tests.support.company import Company, ok
 from tests.support.deployment import deployed

@@ -14,11 +14,11 @@ from app.dev.serving import LOOPBACK, development_api, private_api, serving, wit
 from app.dev.sign_in import require_loopback
 from app.dev.welcome import welcome
 from app.wiring import checks, http
-from app.wiring.build import running_workers
 from app.wiring.errors import CannotRun
 from app.wiring.logs import configure_logging
 from app.wiring.settings import NO_SCANNER, Settings
 from app.wiring.signals import wait_while
+from app.wiring.workers import running_workers
 
 
 def run_dev(port: int, data_dir: Path | None, *, with_demo: bool, say: Callable[[str], None]) -> None:

@@ -6,10 +6,10 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from app.wiring import checks, http, telemetry
-from app.wiring.build import running_workers
 from app.wiring.errors import CannotRun
 from app.wiring.logs import configure_logging
 from app.wiring.signals import wait_while
+from app.wiring.workers import running_workers
 
 log = structlog.get_logger()
 

@@ -17,7 +17,7 @@ from app.authz.tokens import Issuer
 from app.db.database import libpq_url
 from app.db.keyring import parse_master_keys
 from app.directory.model.standing import DEFAULT_REGION, Region
-from app.workers import KafkaSettings
+from app.workers.kafka_settings import KafkaSettings
 
 PREFIX = "ATTESTARY_"
 SHORTEST_SECRET_KEY = 32

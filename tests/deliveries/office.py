@@ -4,7 +4,7 @@ from app.commands.jobs import document_jobs
 from app.notifications.service.sending import Post
 from app.outbox.egress.client import Egress
 from app.outbox.egress.guard import Guard
-from app.workers import Workers
+from app.workers.supervisor import Workers
 from tests.support.company import DIRECTORY, ok
 from tests.support.policies import invoice_of, step, template
 

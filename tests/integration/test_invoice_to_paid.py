@@ -1,7 +1,7 @@
 import pytest
 
 from app.client import Conflict
-from app.workers import KafkaSettings
+from app.workers.kafka_settings import KafkaSettings
 from examples.consumer.sources import read_kafka
 from tests.support.paying import IBAN
 from tests.support.policies import invoice_of

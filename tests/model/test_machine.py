@@ -11,7 +11,7 @@ from hypothesis.errors import FlakyStrategyDefinition
 from hypothesis.stateful import run_state_machine_as_test
 
 from app.commands.jobs import document_jobs
-from app.workers import Workers
+from app.workers.supervisor import Workers
 from tests.model.machine import Approvals
 from tests.model.moves import WEIGHTS
 

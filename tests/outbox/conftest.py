@@ -4,7 +4,7 @@ from threading import Event
 
 import pytest
 
-from app.workers import KafkaSettings
+from app.workers.kafka_settings import KafkaSettings
 from app.workers.relay import Relay
 from tests.workers.conftest import db, deployment
 

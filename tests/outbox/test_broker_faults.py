@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 
 from app.outbox.service import delivery
-from app.workers import KafkaSettings
+from app.workers.kafka_settings import KafkaSettings
 from app.workers.relay import ATTEMPTS
 from tests.outbox.events import backlog, envelopes, send_all, sequences, stream, submitted
 from tests.support.company import ok
@@ -22,7 +22,8 @@ LASTING = {"invalid-timestamp": 32, "invalid-record": 87}
 WORKER = """
 import sys
 from app.db.database import Database
-from app.workers import KafkaSettings, Workers
+from app.workers.kafka_settings import KafkaSettings
+from app.workers.supervisor import Workers
 Workers(Database(input()), kafka=KafkaSettings(*sys.argv[1:]), handlers={}).start()
 sys.stdin.read()
 """

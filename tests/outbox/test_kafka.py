@@ -13,8 +13,8 @@ from structlog.testing import capture_logs
 
 from app.outbox.model import KAFKA
 from app.outbox.service import delivery
-from app.workers import KafkaSettings
 from app.workers.kafka_producer import Producer
+from app.workers.kafka_settings import KafkaSettings
 from tests.outbox.events import announce, approved, backlog, envelopes, feed, send_all, sequences, stream, submitted
 from tests.support.company import ok
 from tests.support.published import SAMPLES, needs_samples

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from app.cli.main import cli
 from app.commands.jobs import document_jobs, file_jobs
 from app.wiring.errors import CannotRun
-from app.workers import Workers
+from app.workers.supervisor import Workers
 from tests.support.company import ok
 from tests.support.deployment import MASTER_KEY
 from tests.support.policies import invoice_of

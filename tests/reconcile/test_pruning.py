@@ -8,7 +8,7 @@ import pytest
 from app.analysis.service import backtest
 from app.db import jobs
 from app.operations.reconcile.pruning import prune
-from app.workers import Workers
+from app.workers.supervisor import Workers
 from tests.reconcile.faults import OWN
 from tests.reconcile.operating import approved, in_review, plant, work_off
 from tests.support.company import ok

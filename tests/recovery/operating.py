@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from app.cli.main import cli
 from app.wiring.errors import CannotRun
-from app.workers import Workers
+from app.workers.supervisor import Workers
 from tests.support.deployment import MASTER_KEY
 
 BACKUP_KEY = secrets.token_hex(32)

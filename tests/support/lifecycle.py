@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from app.commands.jobs import document_jobs
-from app.workers import Workers
+from app.workers.supervisor import Workers
 from tests.support.company import ok
 from tests.support.policies import money
 

@@ -3,8 +3,8 @@
 from contextlib import contextmanager
 
 from app.records.retention.service import purge
-from app.workers import Workers
 from app.workers.job_runner import JobRunner
+from app.workers.supervisor import Workers
 from tests.support.company import ok
 from tests.support.policies import invoice_of
 

@@ -21,7 +21,8 @@ from app.operations.reconcile import results
 from app.operations.recovery import runs
 from app.wiring import telemetry
 from app.wiring.settings import Settings
-from app.workers import KafkaSettings, Workers
+from app.workers.kafka_settings import KafkaSettings
+from app.workers.supervisor import Workers
 from tests.attachments.files import uploads
 from tests.deliveries.office import LOOPBACK_ONLY, PUBLIC_URL, WITH_MAIL, anna_decides, prefers
 from tests.support.commands import ROOT

@@ -15,8 +15,8 @@ from app.wiring import telemetry
 from app.wiring.errors import CannotRun
 from app.wiring.settings import Settings
 from app.wiring.telemetry.port import serving
-from app.workers import Workers
 from app.workers.loop import IDLE_SECONDS, Loop
+from app.workers.supervisor import Workers
 from tests.deliveries.office import anna_decides, invoice
 from tests.support.monitoring import collecting, free_port
 from tests.support.servers.receiver import receiving

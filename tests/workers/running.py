@@ -4,7 +4,7 @@ import threading
 import time
 from contextlib import contextmanager
 
-from app.workers import Workers
+from app.workers.supervisor import Workers
 
 PATIENCE = 60
 

@@ -1,6 +1,6 @@
 import pytest
 
-from app.workers import KafkaSettings
+from app.workers.kafka_settings import KafkaSettings
 
 SASL = {"security_protocol": "SASL_SSL", "sasl_username": "attestary", "sasl_password": "marker-word"}
 

@@ -13,11 +13,11 @@ from app.dev.logins import Logins, drop_logins, prepare_database
 from app.dev.postgres import embedded_postgres, scratch_dir
 from app.dev.serving import private_api, with_development_defaults
 from app.kernel.clock import system_clock
-from app.wiring.build import running_workers
 from app.wiring.database import connect
 from app.wiring.errors import CannotRun
 from app.wiring.settings import Settings
 from app.wiring.signals import wait_while
+from app.wiring.workers import running_workers
 
 _PATIENCE_SECONDS = 45
 _STREAM = """

@@ -26,7 +26,7 @@ from app.wiring import deliveries, evidence, files
 from app.wiring.doctor.errors import NotTried, require_none
 from app.wiring.errors import CannotRun
 from app.wiring.settings import Settings
-from app.workers import KafkaSettings
+from app.workers.kafka_settings import KafkaSettings
 
 _PROBE = b"Attestary checks that this can be stored and scanned."
 _SCANNER_ADVICE = {

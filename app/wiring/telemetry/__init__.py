@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from threading import Event
+from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
 from prometheus_client import CollectorRegistry, ProcessCollector
@@ -15,9 +16,12 @@ from app.kernel.telemetry import metrics
 from app.wiring.settings import Settings
 from app.wiring.telemetry.children import FOLDER_VARIABLE, Children
 from app.wiring.telemetry.port import serving
-from app.workers import Workers
 from app.workers.census import Census
 from app.workers.loop import Loop
+
+if TYPE_CHECKING:
+    # The API has no use for the Kafka client that comes with it.
+    from app.workers.supervisor import Workers
 
 
 @contextmanager
@@ -62,7 +66,7 @@ def measuring_api(settings: Settings, processes: int) -> Iterator[None]:
 
 
 @contextmanager
-def measuring_workers(settings: Settings, workers: Workers) -> Iterator[None]:
+def measuring_workers(settings: Settings, workers: "Workers") -> Iterator[None]:
     with ExitStack() as stack:
         if _wants_metrics(settings):
             stopping = Event()

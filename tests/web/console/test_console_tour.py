@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from app.analysis.service import backtest
-from app.workers import Workers
+from app.workers.supervisor import Workers
 from tests.support.company import ok
 from tests.support.lifecycle import grants, on_document, operator, overrides
 from tests.support.policies import above, invoice_of, member, role, standard_template, step

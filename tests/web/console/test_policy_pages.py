@@ -4,7 +4,7 @@ import pytest
 
 from app.analysis.service import backtest
 from app.formats.structured import write_yaml
-from app.workers import Workers
+from app.workers.supervisor import Workers
 from tests.support.company import ok
 from tests.support.policies import above, invoice_of, member, money, role, standard_template, step, template
 from tests.web.support import Visitor
