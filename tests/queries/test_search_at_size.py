@@ -14,12 +14,9 @@ from tests.support.company import Company
 from tests.support.deployment import deployed
 from tests.support.lifecycle import delegates
 from tests.support.policies import claim_of, invoice_of, step, template
+from tests.support.stored import entries_read
 
 COPIES = 6000
-_READ = Sql(
-    "select sum(pg_stat_get_xact_tuples_returned(oid)) as entries from pg_class"
-    " where relnamespace = 'public'::regnamespace"
-)
 # Copy n has the amount n + 1000, is issued n / 20 days into 2025, and has the words "every3" and so on that fit n.
 _COPY = """
     create temp table copies as
@@ -65,9 +62,9 @@ def searched(crowded, ref, wanted, *, after=None, limit=10):
 
     def ask(tx):
         actor = as_absent(directory.roster(tx).members[ref], tx.now)
-        before = tx.rows(_READ)[0].entries
+        before = entries_read(tx)
         hits, last = search(tx, actor, Search(**wanted), after, limit)
-        return [str(hit.document.id) for hit in hits], last, tx.rows(_READ)[0].entries - before
+        return [str(hit.document.id) for hit in hits], last, entries_read(tx) - before
 
     return company.http.app.state.services.gateway.db.run(UUID(company.id), ask, snapshot=True)
 

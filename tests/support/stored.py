@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 
+from app.db.sql import Sql
 from tests.support.company import Company
 from tests.support.policies import role, standard_template, step, template
 from tests.support.sealed import SEALED
@@ -70,3 +71,14 @@ def access_entries(company, person, action):
 
 def event_types(company, document):
     return [event["eventType"].removeprefix("attestation.workflow.") for event in company.events(document)]
+
+
+_READ = Sql(
+    "select sum(pg_stat_get_xact_tuples_returned(oid)) as entries from pg_class"
+    " where relnamespace = 'public'::regnamespace"
+)
+
+
+def entries_read(tx):
+    """How many rows and index entries the transaction has read so far."""
+    return tx.rows(_READ)[0].entries

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Date, Text, Uuid, any_, delete, exists, func, or_, select
+from sqlalchemy import ARRAY, Date, Select, Text, Uuid, delete, exists, func, or_, select, true, union_all
 
 from app.db import secrets
 from app.db.sql import Sql, mine, param
@@ -19,13 +19,12 @@ from app.kernel.money import Total
 
 _NUMBERS = ("number_key", "number_parts")
 _OWN = param("own", Uuid)
-_OTHERS = (
+_ALIKE = (
     select(purchases.c.document_id)
-    .where(mine(purchases, "supplier_key"), purchases.c.document_id != _OWN)
+    .where(mine(purchases, "legal_entity_ref", "is_credit"), purchases.c.document_id != _OWN)
     .where(mine(documents), documents.c.id == purchases.c.document_id)
 )
-_ALIKE = _OTHERS.where(mine(purchases, "legal_entity_ref", "is_credit"))
-_STANDING = _ALIKE.where(documents.c.state != "CANCELLED")
+_STANDING = _ALIKE.where(mine(purchases, "supplier_key"), documents.c.state != "CANCELLED")
 # Either of the two may have been the one that was stopped.
 _dismissed = exists().where(
     mine(dismissals),
@@ -34,11 +33,22 @@ _dismissed = exists().where(
         (dismissals.c.document_id == purchases.c.document_id) & (dismissals.c.other_document_id == _OWN),
     ),
 )
+
+
+def _numbered(name: str) -> Select[UUID]:
+    """A range and its order pick the index. Where most suppliers are small, the server would read all of one's rows."""
+    wanted = func.unnest(param(name, ARRAY(Text))).table_valued("number").render_derived()
+    own, number = purchases.alias(), wanted.c.number
+    alike = select(own.c.document_id).where(mine(own, "supplier_key"), own.c[name].between(number, number))
+    found = alike.order_by(own.c[name]).correlate(wanted).lateral()
+    return select(found.c.document_id).select_from(wanted.join(found, true()))
+
+
 _TWINS = Sql(
     _ALIKE.add_columns(_dismissed.label("dismissed"))
     # A void is only the payer's word that the money never left.
     .where(or_(documents.c.state != "CANCELLED", documents.c.payment_state != "NONE"))
-    .where(or_(*(purchases.c[name] == any_(param(name, ARRAY(Text))) for name in _NUMBERS)))
+    .where(purchases.c.document_id.in_(union_all(*map(_numbered, _NUMBERS))))
     .order_by(purchases.c.document_id)
 )
 _NEIGHBOURS = Sql(
@@ -50,7 +60,9 @@ _KNOWN = select(approved_accounts.c.account).where(mine(approved_accounts, "supp
 _account = func.unnest(param("accounts", ARRAY(Text))).table_valued("account").render_derived()
 _UNKNOWN_ACCOUNTS = Sql(
     select(_account.c.account).where(
-        _KNOWN.exists(), ~_KNOWN.where(approved_accounts.c.account == _account.c.account).correlate(_account).exists()
+        _KNOWN.exists(),
+        # The offset keeps it a look-up for each account, and not a join with all that the supplier has had.
+        ~_KNOWN.where(approved_accounts.c.account == _account.c.account).correlate(_account).offset(0).exists(),
     )
 )
 # The empty account marks a supplier as known, also when its documents name none.
