@@ -36,7 +36,8 @@ def latencies(ours: Ours, decisions_per_second: float, seconds: float) -> Latenc
 
     def send(api: Api, request: _Approve | str) -> None:
         if isinstance(request, str):
-            expect("Tasks in an inbox's page", len(ours.tenant.read(api, request, "/inbox")["items"]), _PAGE)
+            # Not parsed, which would hold the other clients up.
+            api.send(ours.tenant.tokens[request], "GET", f"{ours.tenant.path}/inbox")
             return
         try:
             if request.after:
@@ -58,6 +59,8 @@ def latencies(ours: Ours, decisions_per_second: float, seconds: float) -> Latenc
         ours.settle()
         requests, rate = list(_requests(routes)), decisions_per_second * (1 + 1 / APPROVES_PER_INBOX)
         took = paced(clients, requests, send, rate, len(requests) / rate, random.Random(1))
+        for approver in APPROVERS:
+            expect("Tasks in an inbox's page", len(ours.tenant.read(clients[0], approver, "/inbox")["items"]), _PAGE)
     expect(f"Requests answered in twice the time planned, at {rate:.0f} a second", len(took), len(requests))
     ours.count_as_approved(LEAD_IN + len(routes))
     ours.settle()
