@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from pysat.solvers import Minicard
-
 from app.analysis.rules.logic import FALSE, TRUE, Claim, Logic, OutOfBudget, Variable, World, indexes_in
 
 MAXIMUM_CONFLICTS = 20_000
@@ -15,6 +13,9 @@ class Search:
     """A SAT solver that is told only about the claims it is asked about."""
 
     def __init__(self, logic: Logic, always: Iterable[Claim]) -> None:
+        # Only a process that analyses a policy needs its memory.
+        from pysat.solvers import Minicard
+
         self._logic = logic
         self._solver = Minicard()
         self._literals: dict[Claim, int] = {}

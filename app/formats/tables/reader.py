@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-
-from openpyxl.utils import get_column_letter
+from string import ascii_uppercase
 
 from app.formats.encoding import character_set
 from app.formats.errors import EmptyFile, UnreadableFile, UnsupportedFormat, printable, quoted
@@ -16,7 +15,6 @@ from app.formats.tables.header import HEADER_SEARCH_ROWS, Header, Names, column_
 from app.formats.tables.model import Column, Heading, Problem, Row, Table, TableOptions, Value
 from app.formats.tables.numbers import number_readings
 from app.formats.tables.values import read_column
-from app.formats.tables.workbook import read_sheets
 from app.kernel.refusal import FieldError, require_valid
 
 MAX_COLUMNS = 16_384
@@ -32,6 +30,9 @@ def read_table(data: bytes, columns: Sequence[Column], *, options: TableOptions 
     names = names_of(columns)
     kind = sniff(data)
     if kind == XLSX:
+        # Few processes ever get a workbook, and its library takes 8 MB.
+        from app.formats.tables.workbook import read_sheets
+
         sheets = read_sheets(data, options.sheet or None)
     elif kind is None:
         sheets = {"": read_delimited(data, names, character_set(options.encoding) if options.encoding else None)}
@@ -49,9 +50,7 @@ def read_table(data: bytes, columns: Sequence[Column], *, options: TableOptions 
     problems += [*ragged.values(), *_rows_above(header.row, above), *_unheaded_columns(header.row, body)]
     problems += _total_row(body)
 
-    headings = {
-        column.key: Heading(_shown(header.row.cells[at]), get_column_letter(at)) for at, column in places.items()
-    }
+    headings = {column.key: Heading(_shown(header.row.cells[at]), _letters(at)) for at, column in places.items()}
     values: list[dict[str, Value]] = [{} for _ in body]
     for at, column in places.items():
         heading = headings[column.key]
@@ -110,10 +109,10 @@ def _place_columns(header: GridRow, columns: Sequence[Column], names: Names) -> 
         if cell is MERGED_ACROSS or (column and found.setdefault(column.key, at) == at):
             continue
         if column:
-            code, message = "duplicate-column", f"Column {get_column_letter(found[column.key])} is the same. Keep one."
+            code, message = "duplicate-column", f"Column {_letters(found[column.key])} is the same. Keep one."
         else:
             code, message = "unknown-column", f"Remove this column, or rename it to one of: {_keys(columns)}."
-        problems.append(Problem(header.number, get_column_letter(at), printable(_shown(cell)), code, message))
+        problems.append(Problem(header.number, _letters(at), printable(_shown(cell)), code, message))
     problems += [
         Problem(header.number, None, column.key, "missing-column", f'Add a column headed "{column.key}".')
         for column in columns
@@ -176,7 +175,13 @@ def _unheaded_columns(header: GridRow, body: Sequence[GridRow]) -> Iterator[Prob
             if at not in seen and cell is not MERGED_ACROSS:
                 seen.add(at)
                 message = f"{quoted(_shown(cell))} is in a column with no header. Give it one, or clear the column."
-                yield Problem(row.number, get_column_letter(at), None, "unknown-column", message)
+                yield Problem(row.number, _letters(at), None, "unknown-column", message)
+
+
+def _letters(column: int) -> str:
+    """As a spreadsheet names its columns: 1 is A, and 27 is AA."""
+    before, last = divmod(column - 1, 26)
+    return (_letters(before) if before else "") + ascii_uppercase[last]
 
 
 def _shown(cell: Cell) -> str:
