@@ -43,7 +43,7 @@ class LeaseLost(Exception):
 
 def _while_held(changes: str) -> Sql:
     held = "tenant_id = :owner and id = :id and claim_id = :claim_id"
-    return Sql(f"update jobs set {changes} where {held} returning id", writes=True)
+    return Sql(f"update jobs set {changes} where {held} returning id")
 
 
 _BY_KEY = "tenant_id = :tenant and kind = :kind and dedupe_key = :dedupe_key"
@@ -52,23 +52,20 @@ _REVIVE = Sql(
     update jobs set state = 'WAITING', payload = :payload, due_at = :due_at, attempt_count = 0,
                     last_error_code = null, finished_at = null
      where {_BY_KEY} and state in ('CANCELLED', 'FAILED')
-    """,
-    writes=True,
+    """
 )
 _CANCEL = Sql(
     f"update jobs set state = 'CANCELLED', claim_id = null, finished_at = :now where {_BY_KEY} and state = 'WAITING'",
-    writes=True,
 )
-_REOPEN = Sql(f"update jobs set state = 'CANCELLED' where {_BY_KEY} and state = 'DONE'", writes=True)
+_REOPEN = Sql(f"update jobs set state = 'CANCELLED' where {_BY_KEY} and state = 'DONE'")
 _FAILED = "tenant_id = :tenant and id = :id and state = 'FAILED'"
 _RETRY_FAILED = Sql(
     f"""
     update jobs set state = 'WAITING', due_at = :now, attempt_count = 0, last_error_code = null, finished_at = null
      where {_FAILED}
-    """,
-    writes=True,
+    """
 )
-_DISMISS = Sql(f"update jobs set state = 'CANCELLED' where {_FAILED}", writes=True)
+_DISMISS = Sql(f"update jobs set state = 'CANCELLED' where {_FAILED}")
 _CLAIM = Sql(
     """
     update jobs set claim_id = :claim_id, due_at = :until, attempt_count = attempt_count + 1
@@ -79,8 +76,7 @@ _CLAIM = Sql(
                          order by due_at limit wanted.most for no key update skip locked) due
      ))
     returning id, tenant_id, kind, payload, attempt_count, claim_id
-    """,
-    writes=True,
+    """
 )
 # A locked row is being completed. Waiting for that transaction would let the other leases run out.
 _EXTEND = Sql(
@@ -88,8 +84,7 @@ _EXTEND = Sql(
     update jobs set due_at = :until
      where ctid = any (array(select ctid from jobs where tenant_id = :owner and id = :id and claim_id = :claim_id
                              for no key update skip locked))
-    """,
-    writes=True,
+    """
 )
 _COMPLETE = _while_held("state = 'DONE', claim_id = null, finished_at = :now")
 _STILL_HELD = _while_held("claim_id = :claim_id")

@@ -30,9 +30,9 @@ _DIALECT._backslash_escapes = False
 class Sql:
     """A statement ready to send. `locks` marks one that may wait, after which the clock must be read again."""
 
-    __slots__ = ("locks", "names", "query", "text", "writes")
+    __slots__ = ("locks", "names", "query", "text")
 
-    def __init__(self, statement: ClauseElement | str, *, locks: bool = False, writes: bool = False) -> None:
+    def __init__(self, statement: ClauseElement | str, *, locks: bool = False) -> None:
         clause = text(statement) if isinstance(statement, str) else statement
         self.text = str(clause.compile(dialect=_DIALECT))
         # The server numbers its parameters.
@@ -41,7 +41,6 @@ class Sql:
             lambda at: f"${self.names.index(at[1]) + 1}" if at[1] else "%", self.text
         ).encode()
         self.locks = locks
-        self.writes = writes or bool(getattr(clause, "is_dml", False))
 
 
 def param(name: str, type_: Any = None) -> BindParameter[Any]:
@@ -66,7 +65,7 @@ def insert_rows(table: Table, columns: tuple[str, ...], on_conflict: str = "") -
     owned = "tenant_id" in table.c
     names = ", ".join(["tenant_id"] * owned + list(columns))
     source = _from_json(table, ["cast(:tenant as uuid)"] * owned + list(columns))
-    return Sql(f"insert into {table.name} ({names}) {source} {on_conflict}", writes=True)
+    return Sql(f"insert into {table.name} ({names}) {source} {on_conflict}")
 
 
 @cache
@@ -84,7 +83,7 @@ def update_row(table: Table, columns: tuple[str, ...]) -> Sql:
     owner = ["tenant_id = :tenant"] if "tenant_id" in table.c else []
     changes = ", ".join(f"{column} = :{column}" for column in columns if column not in key)
     condition = " and ".join(owner + [f"{column} = :{column}" for column in key])
-    return Sql(f"update {table.name} set {changes} where {condition}", writes=True)
+    return Sql(f"update {table.name} set {changes} where {condition}")
 
 
 def as_json(rows: Iterable[Mapping[str, Any]]) -> str:

@@ -20,8 +20,8 @@ from app.db.tx import Row, Tx
 from app.execution.model import Run
 from app.execution.service import runs
 
-# Of sealed snapshots, which is some 300 ordinary runs. In memory they take about eight times as much.
-MOST_BYTES = 1_500_000
+# Of sealed snapshots, which is some 200 ordinary runs. In memory they take about twelve times as much.
+MOST_BYTES = 1_000_000
 
 
 def chain_end(document_id: ColumnElement[Any]) -> Label[bytes]:

@@ -24,9 +24,7 @@ _LEDGER = "hashtextextended('ledger:' || cast(:tenant as text), 0)"
 _TRY_LOCK = Sql(f"select pg_try_advisory_xact_lock({_LEDGER}) as taken")
 _LOCK = Sql(f"select true as taken from pg_advisory_xact_lock({_LEDGER})", locks=True)
 _LAST_POSITION = Sql(select(func.coalesce(func.max(events.c.sequence_no), 0).label("last")).where(mine(events)))
-_PLACE = Sql(
-    f"with {backlog.placing('audit_events', 'sequence_no')} select count(*) as placed from placed", writes=True
-)
+_PLACE = Sql(f"with {backlog.placing('audit_events', 'sequence_no')} select count(*) as placed from placed")
 
 
 def ask_head(tx: Tx, subject: Subject) -> Later[Head]:

@@ -35,8 +35,7 @@ _FORGET = Sql(
      where ctid = any (array(select ctid from webhook_attempts
                               where tenant_id = :tenant and webhook_id = :webhook_id and attempted_at < :before
                               order by attempted_at limit 200))
-    """,
-    writes=True,
+    """
 )
 
 

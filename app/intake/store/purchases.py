@@ -72,8 +72,7 @@ _REMEMBER = Sql(
     select tenant_id, supplier_key, unnest(array_append(accounts, '')), document_id
       from document_purchases where tenant_id = :tenant and document_id = :document_id
         on conflict do nothing
-    """,
-    writes=True,
+    """
 )
 _FORGET_DISMISSALS = Sql(delete(dismissals).where(mine(dismissals, "document_id")))
 _DROP = Sql(delete(purchases).where(mine(purchases, "document_id")))

@@ -54,8 +54,7 @@ class Rule:
                 returning {self.key} as key
             )
             select key, count(*) over () as deleted from gone order by key desc limit 1
-            """,
-            writes=True,
+            """
         )
 
 

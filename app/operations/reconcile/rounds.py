@@ -34,8 +34,7 @@ _ENROL = Sql(
     select id, cast(:now as timestamptz) from (select id from tenants union all select cast(:tenant as uuid)) everyone
      where not exists (select from upkeep_rounds where tenant_id = everyone.id) order by id
     on conflict do nothing
-    """,
-    writes=True,
+    """
 )
 _TAKE = Sql(
     """
@@ -43,8 +42,7 @@ _TAKE = Sql(
      where ctid = any (array(select ctid from upkeep_rounds where due_at <= :now
                               order by due_at limit 1 for no key update skip locked))
     returning tenant_id, pruned_at, (select slug from tenants where id = tenant_id) as slug
-    """,
-    writes=True,
+    """
 )
 
 

@@ -27,12 +27,11 @@ _HOLD = Sql(
     """
     insert into outbox_feeds (tenant_id, stream_epoch, epoch_resume_after, held) values (:tenant, :epoch, :after, true)
     on conflict (tenant_id) do update set stream_epoch = :epoch, epoch_resume_after = :after, held = true
-    """,
-    writes=True,
+    """
 )
-_RELEASE = Sql(f"update outbox_feeds set held = false where {_OWN} and held returning *", writes=True)
+_RELEASE = Sql(f"update outbox_feeds set held = false where {_OWN} and held returning *")
 _FORGETTING = [
-    Sql(statement, writes=True)
+    Sql(statement)
     for statement in (
         # Whoever holds these leases worked on the other history, and must not report on this one.
         f"update jobs set claim_id = null, due_at = least(due_at, :now) where {_OWN} and claim_id is not null",

@@ -38,8 +38,7 @@ _PLACE = Sql(
     update outbox_feeds set last_position = last_position + (select count(*) from placed)
      where tenant_id = :tenant
     returning last_position
-    """,
-    writes=True,
+    """
 )
 _FEED = Sql(select(feeds).where(mine(feeds)))
 _PAGE = Sql(

@@ -29,8 +29,7 @@ _REPLAY = Sql(
         returning 1
     )
     select count(*) as streams from replayed
-    """,
-    writes=True,
+    """
 )
 
 
@@ -53,8 +52,7 @@ def _rewinding(events: str) -> Sql:
             returning 1
         )
         select count(*) as streams from rewound
-        """,
-        writes=True,
+        """
     )
 
 

@@ -46,8 +46,7 @@ _CLAIM = Sql(
                        and document_event_sequence between claimed.sent_sequence + 1 and claimed.last_sequence
                      order by document_event_sequence limit :depth) event
      order by claimed.tenant_id, claimed.document_id, event.document_event_sequence
-    """,
-    writes=True,
+    """
 )
 # Every row exists, so this never inserts. As an UPDATE with a join it is planned as a scan of all streams.
 _SETTLE = Sql(
@@ -73,8 +72,7 @@ _SETTLE = Sql(
                                   then coalesce(excluded.last_error_code, stream.last_error_code) end,
            parked_at = excluded.parked_at
     returning document_id
-    """,
-    writes=True,
+    """
 )
 
 

@@ -41,15 +41,13 @@ _NOTE_OUTAGE = Sql(
     """
     update outbox_subscriptions set outage_count = outage_count + 1, resting_until = greatest(resting_until, :until)
      where tenant_id = :tenant and destination = :destination
-    """,
-    writes=True,
+    """
 )
 _NOTE_SERVICE = Sql(
     """
     update outbox_subscriptions set outage_count = 0, resting_until = null
      where tenant_id = :tenant and destination = :destination and outage_count > 0
-    """,
-    writes=True,
+    """
 )
 
 

@@ -23,8 +23,7 @@ _LINK = Sql(
     """
     insert into export_documents (tenant_id, export_id, document_id)
     select :tenant, :export_id, unnest(cast(:ids as uuid[])) on conflict do nothing returning document_id
-    """,
-    writes=True,
+    """
 )
 _UNLINK = Sql(delete(links).where(mine(links, "export_id")))
 

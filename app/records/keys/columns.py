@@ -49,15 +49,14 @@ class SealedColumn:
                    {self.value or self.column} as value
             {self._stale} and {self.only} and {self.key} > :after
             order by {self.key} limit {PAGE} for no key update skip locked
-            """,
-            writes=True,
+            """
         )
 
     @cached_property
     def update(self) -> Sql:
         changes = [f"{self.column} = :sealed", "key_id = :current" * self.has_key_id, self.also_set]
         where = f"tenant_id = :tenant and {self.key} = :key"
-        return Sql(f"update {self.table} set {', '.join(filter(None, changes))} where {where}", writes=True)
+        return Sql(f"update {self.table} set {', '.join(filter(None, changes))} where {where}")
 
     @property
     def _in_clear(self) -> str:

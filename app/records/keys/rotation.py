@@ -14,7 +14,6 @@ from app.kernel.canonical import Json
 _KEYS = Sql("select id, master_key_id, wrapped from data_keys where tenant_id = :tenant")
 _REWRAP = Sql(
     "update data_keys set master_key_id = :master_key_id, wrapped = :wrapped where tenant_id = :tenant and id = :id",
-    writes=True,
 )
 
 

@@ -96,8 +96,7 @@ _FREEZE = Sql(
     select count(*) as documents, {_FINGERPRINT} as fingerprint,
            array(select distinct clearance from due where clearance is not null order by 1) as clearances
       from due
-    """,
-    writes=True,
+    """
 )
 _COVERED = Sql(
     f"""

@@ -48,7 +48,7 @@ _DIGEST = Sql(
     """
 )
 _COUNT_EXPORTS = Sql(
-    "update erasures set exports_removed = exports_removed + :more where tenant_id = :tenant and id = :id", writes=True
+    "update erasures set exports_removed = exports_removed + :more where tenant_id = :tenant and id = :id"
 )
 
 

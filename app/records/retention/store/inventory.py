@@ -69,15 +69,14 @@ _TOMBSTONE = Sql(
     """
     update documents set erased_at = :now, external_ref = :external_ref, version = version + 1
      where tenant_id = :tenant and id = :id
-    """,
-    writes=True,
+    """
 )
 _STATEMENTS = (
-    *(Sql(f"delete from {table} where {_OWN}", writes=True) for table in _REMOVED),
-    *(Sql(f"update {table} {change}", writes=True) for table, change in _CHANGED.items()),
+    *(Sql(f"delete from {table} where {_OWN}") for table in _REMOVED),
+    *(Sql(f"update {table} {change}") for table, change in _CHANGED.items()),
 )
-_FILES = Sql(f"delete from attachments where {_OWN} returning document_id, object_key", writes=True)
-_EXPIRED_RESPONSES = Sql("delete from idempotency_keys where tenant_id = :tenant and expires_at <= :now", writes=True)
+_FILES = Sql(f"delete from attachments where {_OWN} returning document_id, object_key")
+_EXPIRED_RESPONSES = Sql("delete from idempotency_keys where tenant_id = :tenant and expires_at <= :now")
 
 
 def erase(tx: Tx, documents: list[Document]) -> dict[UUID, list[str]]:
