@@ -142,9 +142,10 @@ class _PageRoute(Route):
     async def _identify(self, page: Page) -> None:
         if page.slug and (token := page.request.cookies.get(SESSION_COOKIE)):
             in_use = self._declared.method == "POST" or not page.is_htmx
-            page.session = await run_in_threadpool(
-                sessions.resume, page.services.gateway, page.slug, token, page.origin, in_use=in_use
-            )
+            async with page.services.turn(page.slug):
+                page.session = await run_in_threadpool(
+                    sessions.resume, page.services.gateway, page.slug, token, page.origin, in_use=in_use
+                )
         formats.zone.set(_zone_of(page.request, page.session))
         # A stranger is counted by address. No issuer's name is empty, so that is nobody else's limit.
         page.services.admit(
@@ -157,11 +158,13 @@ class _PageRoute(Route):
 
         if not page.actor.holds_anywhere(*self._declared.roles):
             # Through the gateway, which puts the refusal on record.
-            await run_in_threadpool(page.read, require)
+            async with page.services.turn(page.slug):
+                await run_in_threadpool(page.read, require)
 
     async def _view(self, page: Page, parameters: dict[str, Any]) -> Response:
         async with page.services.transfers if page.form.uploads else nullcontext():
-            answer = await run_in_threadpool(self._declared.view, page, **parameters)
+            async with page.services.turn(page.slug) if page.session and not page.form.uploads else nullcontext():
+                answer = await run_in_threadpool(self._declared.view, page, **parameters)
             return answer if isinstance(answer, Response) else await answer
 
     def _refuse(self, page: Page, refusal: Refusal, parameters: dict[str, Any]) -> Response:

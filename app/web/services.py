@@ -2,6 +2,7 @@
 
 from asyncio import Semaphore
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -25,8 +26,10 @@ class WebServices:
     storage: Storage
     files_origin: str | None
     trusts_issuer: Callable[[str], bool]
-    # These are the API's own, so that a person has one rate limit, and a process one bound on its work with files.
+    # These are the API's own, so that a person has one rate limit, a tenant one lane, and a process one bound on its
+    # work with files.
     admit: Callable[[Identity], None]
+    turn: Callable[[str], AbstractAsyncContextManager[None]]
     origin_of: Callable[[Scope, Headers, str], Origin]
     transfers: Semaphore
     draw: Callable[[Blobs, Attachment, int], Awaitable[Preview]]

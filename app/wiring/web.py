@@ -22,6 +22,7 @@ def add_pages(app: FastAPI, *parts: object, more: Sequence[Pages] = ()) -> None:
         files_origin=api.files_origin,
         trusts_issuer=api.tokens.trusts,
         admit=api.rate_limit.admit,
+        turn=app.state.lanes.turn,
         origin_of=origin_of,
         transfers=api.transfers,
         draw=app.state.renderer.render,
