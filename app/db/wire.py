@@ -133,7 +133,8 @@ class Wire:
     def _rows(self, result: PGresult, prepared: _Prepared) -> list[Row]:
         if not result.ntuples:
             return []
-        if prepared.make_row is None:
+        # The server refuses a query whose columns have changed, but a FETCH gives whatever its cursor now has.
+        if prepared.make_row is None or (result.command_status or b"").startswith(b"FETCH"):
             prepared.make_row = _row_maker(*(result.fname(column) or b"" for column in range(result.nfields)))
         self._adapter.set_pgresult(result)
         try:

@@ -110,3 +110,11 @@ def test_a_plan_made_for_an_empty_table_does_not_last(deployment):
         seen = [db.run(PLATFORM, scans_of_the_table) for _ in range(70)]
 
     assert (seen[0], seen[-1]) == (1, 0)
+
+
+def test_a_cursors_rows_have_the_columns_of_its_latest_declaration(wire):
+    def fetched(columns):
+        declare = f"declare walk cursor for select {columns}"
+        return answers(wire, "begin", declare, "fetch 1 from walk", "commit")[2][0]._asdict()
+
+    assert [fetched("1 a"), fetched("1 a, 2 b"), fetched("2 b, 3 c")] == [{"a": 1}, {"a": 1, "b": 2}, {"b": 2, "c": 3}]
