@@ -18,9 +18,6 @@ def median_and_range(values: Sequence[float], digits: int = 0) -> str:
 class Verdicts:
     """Prints a line for each target: what it asks, the figure, and whether it holds."""
 
-    def __init__(self) -> None:
-        self.missed = False
-
     def at_least(self, what: str, figure: float, target: float, unit: str = "") -> None:
         self.judge(what, f"at least {target:,g} {unit}", f"{_rounded(figure)} {unit}", figure >= target)
 
@@ -31,7 +28,6 @@ class Verdicts:
         self.judge(what, f"under {target:,g} {unit}", f"{_rounded(figure)} {unit}", figure < target)
 
     def judge(self, what: str, target: str, figure: str, holds: bool) -> None:
-        self.missed |= not holds
         print(f"{what:52} {target:22} {figure:>14}  {'reached' if holds else 'MISSED'}", flush=True)
 
     def not_measured(self, what: str, why: str) -> None:

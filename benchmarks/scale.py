@@ -17,7 +17,7 @@ from benchmarks.growth.cases import CASES, Case, Side
 from benchmarks.growth.company import DAY, DELEGATORS
 from benchmarks.options import up_to
 
-# By then psycopg has prepared a statement, and PostgreSQL has settled on a plan for it.
+# By then PostgreSQL has settled on a plan for each prepared statement.
 _WARM_UP = 12
 _CENSUS = """
     select (select count(*) from documents), pg_database_size(current_database()), count(*)

@@ -122,6 +122,7 @@ def _history(days: int | None) -> Case:
 
 
 CASES: dict[str, Case] = {
+    # Each is the same page again and again, so its runs are in the server's memory. Loading them is not timed.
     "Inbox": _list(APPROVER, "/inbox"),
     "Inbox, delegate": _list(DELEGATE, "/inbox"),
     "Inbox, delegate, third page of 25": _list(DELEGATE, "/inbox", items=25, page=3, limit=25),
