@@ -30,16 +30,14 @@ _DIALECT._backslash_escapes = False
 class Sql:
     """A statement ready to send. `locks` marks one that may wait, after which the clock must be read again."""
 
-    __slots__ = ("locks", "names", "query", "text")
+    __slots__ = ("locks", "names", "query")
 
     def __init__(self, statement: ClauseElement | str, *, locks: bool = False) -> None:
         clause = text(statement) if isinstance(statement, str) else statement
-        self.text = str(clause.compile(dialect=_DIALECT))
+        named = str(clause.compile(dialect=_DIALECT))
         # The server numbers its parameters.
-        self.names = tuple(dict.fromkeys(filter(None, _PLACEHOLDER.findall(self.text))))
-        self.query = _PLACEHOLDER.sub(
-            lambda at: f"${self.names.index(at[1]) + 1}" if at[1] else "%", self.text
-        ).encode()
+        self.names = tuple(dict.fromkeys(filter(None, _PLACEHOLDER.findall(named))))
+        self.query = _PLACEHOLDER.sub(lambda at: f"${self.names.index(at[1]) + 1}" if at[1] else "%", named).encode()
         self.locks = locks
 
 
