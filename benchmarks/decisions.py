@@ -110,6 +110,7 @@ def _at_half_load(contender: ours.Ours, rounds: int, seconds: int) -> Latencies:
     for what, took in (("approves", waits.approve), ("inboxes", waits.inbox)):
         ranks = ", ".join(f"p{rank} {percentile(took, rank):.1f}" for rank in (50, 95, 99))
         print(f"{len(took):8,} {what:9} {ranks}, longest {max(took):.1f} ms", flush=True)
+    print(f"Before that load, an inbox page not shown before took {median_and_range(waits.unseen_inbox, 1)} ms.")
     return waits
 
 

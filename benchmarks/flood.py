@@ -3,12 +3,14 @@
 import argparse
 import multiprocessing
 import statistics
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from ctypes import c_long
 from itertools import chain, islice, repeat, takewhile
 from multiprocessing.synchronize import Event
 
+from app.db.shares import REMEMBERED
 from app.wiring.signals import until_signalled
 from benchmarks.client import Api
 from benchmarks.figures import Verdicts, percentile
@@ -55,9 +57,13 @@ def main() -> int:
                 calm += turn(clients)
                 with _flooding(service, loud, options.connections, sent):
                     flooded += turn(clients)
+        with connected(service, options.connections) as clients:
+            time.sleep(REMEMBERED)
+            alone = len(closed_loop(clients, repeat(quiet), _take_one_through, options.seconds)) / options.seconds
         for name, times in (("Alone", calm), ("Beside the flood", flooded)):
             print(f"{name:18} median {statistics.median(times):.1f} ms, p99 {percentile(times, 99):.1f} ms")
-        print(f"The flood took about {sent.value / options.rounds / options.seconds:.0f} documents a second through.")
+        print(f"The flood took about {sent.value / options.rounds / options.seconds:.0f} documents a second through,")
+        print(f"and such a flood takes {alone:.0f} while no other tenant is about.")
         Verdicts().at_most("Another tenant's p99 in a flood", percentile(flooded, 99) / percentile(calm, 99), 2, "x")
     return 130 if stop.requested else 0
 

@@ -1,9 +1,11 @@
 """How long an approve and an inbox take when requests arrive at random, whether or not earlier ones are answered."""
 
 import random
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from threading import Event
+from urllib.parse import urlencode
 
 from benchmarks.client import Api
 from benchmarks.contest import LEAD_IN, documents_for, expect
@@ -22,6 +24,8 @@ class Latencies:
 
     approve: list[float]
     inbox: list[float]
+    # Pages whose runs the process has yet to load, read one at a time with nothing else going on.
+    unseen_inbox: list[float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +59,7 @@ def latencies(ours: Ours, decisions_per_second: float, seconds: float) -> Latenc
         ours.settle()
         ours.stage.sql("vacuum analyze")
         closed_loop(clients, lead_in, approve_all)
+        unseen = list(_page_through(ours, clients[0]))
         closed_loop(clients, APPROVERS * 3 * len(clients), send)
         ours.settle()
         requests, rate = list(_requests(routes)), decisions_per_second * (1 + 1 / APPROVES_PER_INBOX)
@@ -67,7 +72,21 @@ def latencies(ours: Ours, decisions_per_second: float, seconds: float) -> Latenc
     return Latencies(
         approve=[1000 * each for request, each in took if isinstance(request, _Approve)],
         inbox=[1000 * each for request, each in took if isinstance(request, str)],
+        unseen_inbox=unseen,
     )
+
+
+def _page_through(ours: Ours, api: Api) -> Iterator[float]:
+    """The milliseconds of each full page of the first approver's inbox."""
+    query = ""
+    while True:
+        started = time.perf_counter()
+        page = ours.tenant.read(api, APPROVERS[0], f"/inbox{query}")
+        if len(page["items"]) == _PAGE:
+            yield 1000 * (time.perf_counter() - started)
+        if not page["nextCursor"]:
+            return
+        query = "?" + urlencode({"cursor": page["nextCursor"]})
 
 
 def _requests(routes: list[list[Approval]]) -> Iterator[_Approve | str]:

@@ -17,6 +17,8 @@ BRIEF = 0.05
 PATIENCE = 0.05
 # How long after its last request a tenant counts as being about.
 REMEMBERED = 5.0
+# With so many transactions under way, a tenant rests after each for as long as it took, if others are about.
+FLOOD = 3
 
 
 class ShareExhausted(Exception):
@@ -29,6 +31,7 @@ class _Load:
     transactions: int = 0
     # When each of those with a connection began, oldest first.
     running: list[float] = field(default_factory=list)
+    rests_until: float = 0
     # Only the first in line waits for a change, or each one would wake them all.
     first_in_line: Lock = field(default_factory=Lock)
 
@@ -81,21 +84,29 @@ class Shares:
             raise ShareExhausted
         try:
             with self._changed:
-                while len(load.running) >= self.most or (
-                    takes_turns and load.is_being_served() and self._others_are_about(tenant_id)
-                ):
+                while delay := self._delay(tenant_id, load, takes_turns):
                     if (left := deadline - monotonic()) <= 0:
                         raise ShareExhausted
-                    self._changed.wait(min(left, BRIEF))
+                    self._changed.wait(min(left, delay))
                 load.running.append(monotonic())
                 return load.running[-1]
         finally:
             load.first_in_line.release()
 
+    def _delay(self, tenant_id: UUID, load: _Load, takes_turns: bool) -> float:
+        """How long the tenant's next transaction is to wait before it looks again."""
+        if len(load.running) >= self.most:
+            return BRIEF
+        if not (takes_turns and self._others_are_about(tenant_id)):
+            return 0
+        return BRIEF if load.is_being_served() else max(0, load.rests_until - monotonic())
+
     def _leave(self, tenant_id: UUID, load: _Load, began: float | None) -> None:
         with self._changed:
             if began is not None:
                 load.running.remove(began)
+                if load.transactions >= FLOOD:
+                    load.rests_until = monotonic() + min(monotonic() - began, BRIEF)
             load.transactions -= 1
             if not load.transactions:
                 del self._loads[tenant_id]

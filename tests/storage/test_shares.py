@@ -48,6 +48,25 @@ def test_while_another_is_about_requests_run_one_at_a_time(shares, monkeypatch):
     assert at_once(shares, BUSY) == 3
 
 
+def test_a_flooding_tenant_rests_for_as_long_as_it_ran_but_only_while_another_is_about(shares, monkeypatch):
+    now = [1000.0]
+    monkeypatch.setattr(module, "monotonic", lambda: now[0])
+    monkeypatch.setattr(module, "BRIEF", 10)
+    with held(shares, BUSY), held(shares, BUSY):
+        now[0] += 20
+        with held(shares, BUSY):
+            now[0] += 4
+        assert at_once(shares, BUSY) == 1
+
+        with held(shares, BUSY):
+            at_once(shares, LIGHT)
+            now[0] += 4
+        now[0] += 3
+        assert at_once(shares, BUSY) == 0
+        now[0] += 1
+        assert at_once(shares, BUSY) == 1
+
+
 def test_workers_neither_take_turns_nor_make_others_do_so(shares):
     at_once(shares, LIGHT, takes_turns=False)
 
@@ -55,7 +74,7 @@ def test_workers_neither_take_turns_nor_make_others_do_so(shares):
 
 
 def test_nobody_waits_for_a_transaction_that_is_itself_stuck(shares, monkeypatch):
-    monkeypatch.setattr(module, "BRIEF", 0)
+    monkeypatch.setattr(module, "BRIEF", 1e-9)
     at_once(shares, LIGHT)
 
     assert at_once(shares, BUSY) == 3

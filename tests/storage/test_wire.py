@@ -17,6 +17,13 @@ def wire(request, shared_deployment):
         yield Wire(connection, prepares=request.param)
 
 
+@pytest.fixture
+def scratch(deployment):
+    """Other tests compare the same database's tables with the declared ones."""
+    yield deployment
+    deployment.sql("drop table if exists kept, grown")
+
+
 def answers(wire, *queries, **params):
     statements = [Statement(Sql(query), params) for query in queries]
     wire.exchange(statements)
@@ -83,20 +90,20 @@ def test_the_server_holds_a_bounded_number_of_statements(shared_deployment, monk
 
 
 @pytest.mark.parametrize("change", ["alter table kept add b integer", "deallocate all"])
-def test_an_outdated_statement_is_prepared_again(deployment, change):
+def test_an_outdated_statement_is_prepared_again(scratch, change):
     everything = Sql("select * from pg_catalog.generate_series(1, 1) left join kept on true")
-    deployment.sql("drop table if exists kept; create table kept (a integer); grant select on kept to public")
-    with deployment.database(pool_size=1) as db:
+    scratch.sql("create table kept (a integer); grant select on kept to public")
+    with scratch.database(pool_size=1) as db:
         db.run(PLATFORM, lambda tx: tx.rows(everything))
-        with db._pool.connection() if "deallocate" in change else deployment.connect() as connection:
+        with db._pool.connection() if "deallocate" in change else scratch.connect() as connection:
             connection.execute(change)
 
         assert db.run(PLATFORM, lambda tx: tx.rows(everything)) == [(1, None, None) if "add" in change else (1, None)]
 
 
-def test_a_plan_made_for_an_empty_table_does_not_last(deployment):
-    deployment.sql("create table grown (n integer primary key) with (autovacuum_enabled = off)")
-    deployment.sql("insert into grown values (0); analyze grown; grant select on grown to public")
+def test_a_plan_made_for_an_empty_table_does_not_last(scratch):
+    scratch.sql("create table grown (n integer primary key) with (autovacuum_enabled = off)")
+    scratch.sql("insert into grown values (0); analyze grown; grant select on grown to public")
     find, scans = Sql("select n from grown where n = :n"), Sql("select pg_stat_get_xact_numscans('grown'::regclass)")
 
     def scans_of_the_table(tx):
@@ -104,9 +111,9 @@ def test_a_plan_made_for_an_empty_table_does_not_last(deployment):
         before, _, after = (tx.rows(statement, n=0) for statement in (scans, find, scans))
         return after[0][0] - before[0][0]
 
-    with deployment.database(pool_size=1) as db:
+    with scratch.database(pool_size=1) as db:
         assert db.run(PLATFORM, scans_of_the_table) == 1
-        deployment.sql("insert into grown select generate_series(1, 20000)")
+        scratch.sql("insert into grown select generate_series(1, 20000)")
         seen = [db.run(PLATFORM, scans_of_the_table) for _ in range(70)]
 
     assert (seen[0], seen[-1]) == (1, 0)

@@ -166,10 +166,12 @@ def test_a_refusal_is_named_in_its_span_and_is_no_error(day):
 
 def test_nothing_that_a_user_wrote_reaches_a_span_or_a_metric(day):
     told = day.collector.everything + day.scraped.text.encode() + day.of_consumer.text.encode()
-    secrets = (MARKER, day.acme.slug, "Acme", "acme.example", "anna", "PROPFIND", day.token)
+    secrets = (MARKER, day.acme.slug, "Acme", "acme.example", "PROPFIND", day.token)
 
     assert APPROVE.encode() in told
     assert [secret for secret in secrets if secret.encode() in told] == []
+    # As a word, since other tests' refusals are counted too, and their codes have words such as "unscannable".
+    assert not re.search(rb"(?<!sc)anna", told)
     # Not in the scrapes, whose numbers could match it by chance.
     assert AMOUNT.encode() not in day.collector.everything
     assert not re.search(r"[0-9a-f]{8}-[0-9a-f]{4}-", day.scraped.text)
