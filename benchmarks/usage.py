@@ -22,11 +22,14 @@ def tree(pid: int) -> Iterator[int]:
 
 def cpu_seconds(*roots: int) -> float:
     """Used so far by these processes and their descendants. One that has ended is counted in its parent's figure."""
-    ticks = 0
-    for pid in (each for root in roots for each in tree(root)):
-        with suppress(*_GONE):
-            ticks += sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+    while True:
+        ticks, pids = 0, {each for root in roots for each in tree(root)}
+        for pid in pids:
+            with suppress(*_GONE):
+                ticks += sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
+        # One that ended meanwhile may have been counted twice, or not at all.
+        if pids <= {each for root in roots for each in tree(root)}:
+            return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def resident_megabytes(pid: int, *, peak: bool = False) -> float:

@@ -87,3 +87,8 @@ class Unavailable(Refusal):
 def require_valid(errors: Iterable[FieldError]) -> None:
     if found := tuple(errors):
         raise Invalid(errors=found)
+
+
+def cause_of(error: BaseException) -> str:
+    """What may be logged or stored of an error. Never its message, which can quote a row."""
+    return error.code if isinstance(error, Refusal) else type(error).__name__

@@ -14,8 +14,9 @@ from app.db import jobs
 from app.db.database import Database
 from app.db.jobs import Handler, Job, LeaseLost
 from app.db.tx import PLATFORM
+from app.kernel.refusal import cause_of
 from app.kernel.telemetry import metrics, traces, watches
-from app.workers.loop import described, error_code
+from app.workers.loop import described
 
 log = structlog.get_logger()
 
@@ -110,7 +111,7 @@ class JobRunner:
         except Exception as error:
             log.warning("job_attempt_failed", **about, **described(error))
             traces.fail(span, type(error).__name__)
-            code = error_code(error)
+            code = cause_of(error)
             with suppress(LeaseLost):
                 if not self._db.run(job.tenant_id, lambda tx: jobs.fail(tx, job, code)):
                     log.error("job_failed", **about, cause=code)

@@ -8,7 +8,7 @@ from threading import Event, Thread
 
 import structlog
 
-from app.kernel.refusal import Refusal
+from app.kernel.refusal import cause_of
 from app.kernel.telemetry import metrics
 
 log = structlog.get_logger()
@@ -20,14 +20,10 @@ STUCK_SECONDS = 900.0
 _BACKOFF = 1.25
 
 
-def error_code(error: BaseException) -> str:
-    return error.code if isinstance(error, Refusal) else type(error).__name__
-
-
 def described(error: BaseException) -> dict[str, object]:
     """What a log may say about an error. Its message can quote a payload, so that is left out."""
     frames = traceback.extract_tb(error.__traceback__)[-8:]
-    return {"cause": error_code(error), "frames": [f"{frame.filename}:{frame.lineno}" for frame in frames]}
+    return {"cause": cause_of(error), "frames": [f"{frame.filename}:{frame.lineno}" for frame in frames]}
 
 
 class Loop:

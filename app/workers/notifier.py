@@ -7,14 +7,14 @@ import structlog
 
 from app.db.database import Database
 from app.db.tx import PLATFORM, Tx
-from app.kernel.refusal import Unavailable
+from app.kernel.refusal import Unavailable, cause_of
 from app.kernel.telemetry import traces
 from app.notifications.service import planning
 from app.notifications.service.sending import Post
 from app.outbox.model import NOTIFICATIONS, Claim, Delivery
 from app.outbox.service import delivery as streams
 from app.outbox.service import watching
-from app.workers.loop import described, error_code
+from app.workers.loop import described
 
 log = structlog.get_logger()
 
@@ -59,7 +59,7 @@ class Notifier:
                 self._plan([claim])
 
     def _fail(self, claim: Claim, error: Exception) -> None:
-        failed = Delivery(claim, error_code=error_code(error))
+        failed = Delivery(claim, error_code=cause_of(error))
         failed.refused = failed.failures >= ATTEMPTS
         self._db.run(claim.tenant_id, lambda tx: streams.settle(tx, [failed]))
         about = {"destination": NOTIFICATIONS, "tenant_id": str(claim.tenant_id), "document_id": str(claim.document_id)}

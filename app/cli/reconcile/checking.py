@@ -14,10 +14,9 @@ from app.cli.slugs import SEES_NO_TENANT, every, named
 from app.cli.terminal import say
 from app.db.database import Database
 from app.db.keyring import CannotDecrypt
-from app.kernel.refusal import Refusal, Unavailable
+from app.kernel.refusal import Refusal, Unavailable, cause_of
 from app.operations.reconcile.checks import CHECKS
 from app.operations.reconcile.model import Check, Finding, Subject
-from app.operations.reconcile.rounds import cause_of
 from app.wiring import checks, files
 from app.wiring.build import open_database
 from app.wiring.database import connect

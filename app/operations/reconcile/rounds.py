@@ -16,7 +16,7 @@ from app.attachments.objects import Bucket
 from app.db.database import Database
 from app.db.sql import Sql
 from app.db.tx import PLATFORM, Row, Tx
-from app.kernel.refusal import Refusal
+from app.kernel.refusal import Refusal, cause_of
 from app.operations.reconcile import pruning, results
 from app.operations.reconcile.checks import CHECKS
 from app.operations.reconcile.model import Check, Subject
@@ -48,11 +48,6 @@ _TAKE = Sql(
 
 class _Stopping(BaseException):
     """Not an Exception, so it is never stored as a check's failure."""
-
-
-def cause_of(error: Exception) -> str:
-    """Never the message, which can quote a row."""
-    return error.code if isinstance(error, Refusal) else type(error).__name__
 
 
 class Rounds:
