@@ -4,7 +4,7 @@ import uuid
 from datetime import UTC, datetime
 
 import pytest
-from psycopg.rows import tuple_row
+from psycopg import RawCursor
 
 from app.queries.reports import ledger
 from app.queries.reports.entries import Entries
@@ -133,8 +133,8 @@ def test_a_search_reads_little_more_than_its_page_as_the_serving_role(long_ledge
     with long_ledger.deployment.database("app") as db:
         statement, params = db.run(tenant, prepare, snapshot=True)
     with long_ledger.deployment.connect("app") as serving:
-        serving.row_factory = tuple_row
         serving.execute("select set_config('attestary.tenant', %s, false)", [long_ledger.id])
         for each in [statement] + [ledger.POSITIONS_IN_PERIOD] * (wanted == "time"):
-            ((explained,),) = serving.execute(f"explain (analyze, format json) {each.text}", params).fetchone()
+            explain, values = b"explain (analyze, format json) " + each.query, [params[name] for name in each.names]
+            ((explained,),) = RawCursor(serving).execute(explain, values).fetchone()
             assert 0 < rows_touched(explained["Plan"]) <= 200, explained

@@ -5,6 +5,7 @@ import shutil
 import socket
 import tempfile
 import threading
+import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -78,10 +79,14 @@ class Deployment:
                 ensure_login(cluster, f"{self.name}_{role.name.lower()}", self._password, role)
         self.clock = MovableClock()
         self.issuer = DevIssuer(None, system_clock)
-        self.token = cache(self.issuer.mint)
+        self._minted = cache(lambda minute, *args, **named: self.issuer.mint(*args, **named))
         self.folder = Path(tempfile.mkdtemp(prefix="attestary-files-"))
         self.storage = Storage(Blobs(self.folder), scanned=False)
         self.http = None
+
+    def token(self, *args, **named):
+        """Reused for a minute at most, since a step-up must be recent however long the tests have run."""
+        return self._minted(time.monotonic() // 60, *args, **named)
 
     def url(self, login):
         """`login` is owner, app, worker, eraser or operator."""
