@@ -68,8 +68,6 @@ class Approvals(RuleBasedStateMachine):
         self.world = World(self.chance.choice(INVOICE_POLICIES))
         self.chooser = Chooser(self.world, rig.seen)
         rig.story[:] = [f"under policy {INVOICE_POLICIES.index(self.world.policies['SUPPLIER_INVOICE'])}"]
-        # A sign-in counts as a step-up only while it is recent.
-        rig.deployment.token.cache_clear()
         self.wire = Wire(rig.deployment, self.world)
         self.refs = {member_id: ref for ref, member_id in self.wire.ids.items()}
         self.stored = Stored(rig.connection, self.wire.company.id)
