@@ -1,13 +1,13 @@
-"""Identifiers. They are UUIDv7 for index locality; their order never carries business meaning."""
+"""Identifiers. They are UUIDv7 for index locality and for lists in order of age. No rule depends on their order."""
 
 import hashlib
 from uuid import UUID
 
-from uuid6 import uuid7
+from uuid_utils.compat import uuid7
 
 
 def new_id() -> UUID:
-    return UUID(int=uuid7().int)
+    return uuid7()
 
 
 def derived_id(parent: UUID, label: str) -> UUID:
