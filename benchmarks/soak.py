@@ -17,7 +17,7 @@ from benchmarks.options import up_to
 from benchmarks.ours import OursWithWorkers, with_workers
 from benchmarks.production import production
 from benchmarks.tenant import APPROVERS, Approval
-from benchmarks.usage import proportional_megabytes, resident_megabytes, tree
+from benchmarks.usage import allocated_megabytes, resident_megabytes, tree
 from tests.support.servers.kafka_jars import KafkaUnavailable
 
 MOST_MEGABYTES = 200
@@ -31,8 +31,7 @@ _WAITING = 100
 @dataclass(frozen=True, slots=True)
 class Sample:
     second: float
-    resident: float
-    proportional: float
+    allocated: float
 
 
 def main() -> int:
@@ -77,7 +76,7 @@ def _soak(ours: OursWithWorkers, processes: dict[str, int], seconds: int) -> dic
             if (second := time.monotonic() - started) >= due:
                 due = second + 1
                 for name, pid in processes.items():
-                    samples[name].append(Sample(second, resident_megabytes(pid), proportional_megabytes(pid)))
+                    samples[name].append(Sample(second, allocated_megabytes(pid)))
             yield number
 
     def one_document(api: Api, _: int) -> None:
@@ -96,16 +95,14 @@ def _soak(ours: OursWithWorkers, processes: dict[str, int], seconds: int) -> dic
 
 def _report(samples: dict[str, list[Sample]], peaks: dict[str, float], warm_up: float) -> None:
     """Growth is that of the line that best fits the samples after warming up."""
-    line = "{:28} {:>9} {:>13} {:>11} {:>11} {:>9} {:>11}".format
-    print("\n" + line("MB", "peak RSS", "RSS when warm", "RSS at end", "RSS growth", "peak PSS", "PSS growth"))
+    line = "{:28} {:>14} {:>21} {:>11} {:>8}".format
+    print("\n" + line("MB", "peak resident", "allocated when warm", "at the end", "growth"))
     growths = []
     for name, taken in samples.items():
         warm = [sample for sample in taken if sample.second >= warm_up]
-        seconds = [sample.second for sample in warm]
-        resident, proportional = [each.resident for each in warm], [each.proportional for each in warm]
-        growths.append(_growth(seconds, resident))
-        figures = (peaks[name], resident[0], resident[-1], growths[-1], max(each.proportional for each in taken))
-        print(line(name, *(f"{figure:.1f}" for figure in (*figures, _growth(seconds, proportional)))))
+        allocated = [sample.allocated for sample in warm]
+        growths.append(_growth([sample.second for sample in warm], allocated))
+        print(line(name, *(f"{figure:.1f}" for figure in (peaks[name], allocated[0], allocated[-1], growths[-1]))))
     print()
     verdicts = Verdicts()
     verdicts.under("The largest process's peak", max(peaks.values()), MOST_MEGABYTES, "MB")

@@ -34,13 +34,16 @@ def cpu_seconds(*roots: int) -> float:
 
 def resident_megabytes(pid: int, *, peak: bool = False) -> float:
     """Of one process, in millions of bytes."""
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:" if peak else "VmRSS:")[2].split()[0]) * 1024 / 1e6
+    return _megabytes(pid, "VmHWM" if peak else "VmRSS")
 
 
-def proportional_megabytes(pid: int) -> float:
-    """Like `resident_megabytes`, with each shared page divided among the processes that share it."""
-    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("\nPss:")[2].split()[0]) * 1024 / 1e6
+def allocated_megabytes(pid: int) -> float:
+    """Without the pages of mapped files, which the kernel may take back at any time and so hide a leak."""
+    return _megabytes(pid, "RssAnon") + _megabytes(pid, "VmSwap")
+
+
+def _megabytes(pid: int, field: str) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
 
 
 def accepted_by(root: int, port: int, client_port: int) -> int | None:
