@@ -54,7 +54,10 @@ openapi: .venv/.runtime ## Write openapi/ and the generated pages of docs/
 promise: install openapi ## At a release: record its API and events, which no later change may break
 	$(BIN)/python -m tests.support.compatibility
 
+# With bytecode, as the image has it. A process that compiles a large library keeps the memory that this took.
 bench: install ## Measure decisions a second beside other engines, in about 8 minutes (ARGS="--help" lists the others)
+	@$(SYNC) --compile-bytecode --quiet
+	@$(BIN)/python -m compileall -q app
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 sbom: | $(UV) ## List the image's Python packages in dist/sbom.cdx.json (CycloneDX)

@@ -17,7 +17,7 @@ from app.authz.tokens.keys import SigningKey, read_key_set
 from app.kernel.actor import Identity
 from app.kernel.clock import Clock
 
-MAX_REMEMBERED_TOKENS = 4096
+MAX_REMEMBERED_TOKENS = 1024
 
 
 @dataclass(frozen=True, slots=True)
