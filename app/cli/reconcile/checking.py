@@ -1,6 +1,7 @@
 """`attestary reconcile`: choosing tenants and checks, and printing each finding as it is found."""
 
 import json
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -85,7 +86,7 @@ def _tenants(db: Database, url: str, slugs: list[str]) -> dict[str, UUID]:
     raise CannotRun(SEES_NO_TENANT)
 
 
-class _Report:
+class _Report(ABC):
     """It keeps counts and no findings, so a million take no more memory than one."""
 
     def __init__(self, chosen: list[Check], tenant_count: int) -> None:
@@ -104,11 +105,11 @@ class _Report:
             self.show(slug, check, outcome)
             self.counts[check.name] += 1
 
-    def show(self, slug: str, check: Check, finding: Finding) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def show(self, slug: str, check: Check, finding: Finding) -> None: ...
 
-    def close(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def close(self) -> None: ...
 
 
 class _Table(_Report):

@@ -1,5 +1,6 @@
 """The rows of the reports. They are flat, and the order of their fields is the order of an export's columns."""
 
+from abc import abstractmethod
 from uuid import UUID
 
 from app.kernel.canonical import Json
@@ -55,9 +56,9 @@ class ReportRow(Model):
     """Its content is gone, and with it its amounts."""
 
     @property
+    @abstractmethod
     def group(self) -> str:
         """What the control totals are split by, beside document type and currency."""
-        raise NotImplementedError
 
 
 class DocumentRow(ReportRow):

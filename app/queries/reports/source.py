@@ -1,5 +1,6 @@
 """What every report is made of: SQL that picks rows within the reader's reach, and their content, read in bounds."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -92,7 +93,7 @@ class Candidates:
             yield portion
 
 
-class Source(Generic[F]):
+class Source(ABC, Generic[F]):
     """One report as of one moment. It holds no transaction, so an export can read it through many."""
 
     name: ClassVar[str]
@@ -117,13 +118,13 @@ class Source(Generic[F]):
     def prepare(self, tx: Tx) -> None:
         """Work out once what every batch needs."""
 
+    @abstractmethod
     def candidates(self, tx: Tx, after: Key | None, limit: int) -> Candidates:
         """Up to `limit` of the next ones. There can be none although more follow."""
-        raise NotImplementedError
 
+    @abstractmethod
     def read(self, tx: Tx, rows: Sequence[Row]) -> Iterator[Found]:
         """The items of those candidates that belong in the report."""
-        raise NotImplementedError
 
     def cycle_times(self, tx: Tx) -> list[CycleTime]:
         return []
