@@ -1,5 +1,7 @@
 """Every kind of run gives a pack that verifies and tells it truly, and leaves a ledger without a fault."""
 
+from datetime import timedelta
+
 import pytest
 
 from tests.attachments.files import comments_on, uploads
@@ -60,6 +62,16 @@ def test_a_delegate_under_limits_in_another_currency(firm):
     firm.filip.approves(invoice)
 
     tells(invoice, "Carl approved step substance for Anna. Authority: a delegation, made by Anna", "of 3000.00 EUR")
+
+
+def test_a_delegations_limit_in_a_currency_that_the_plan_froze_no_rate_for(firm):
+    yesterday = (firm.deployment.clock() - timedelta(days=1)).date().isoformat()
+    firm.syncs(exchangeRates=[{"date": yesterday, "from": "USD", "to": "SEK", "rate": "10.00"}])
+    invoice = firm.invoice("plain")
+    ok(life.delegates(firm.anna, firm.carl, maximumAmount=money("200.00 USD")), 201)
+    firm.carl.approves(invoice)
+
+    tells(invoice, "Carl approved step substance for Anna. Authority: a delegation, made by Anna")
 
 
 def test_a_reassigned_task_and_an_added_approver(firm):

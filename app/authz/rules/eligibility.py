@@ -34,6 +34,7 @@ def eligibility(
         theirs = eligibility(roster, delegator, case, bases, separation, parties, now)
         if isinstance(theirs, Bar):
             return Bar.HOLDER_BARRED
+        # Checked here too, so that the rate it takes is among the decision's grounds.
         if delegation.scope.maximum_amount and (bar := beyond(delegation.scope.maximum_amount, case)):
             return bar
         lent = Lent(
